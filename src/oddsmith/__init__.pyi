@@ -1,0 +1,33 @@
+from . import plot as plot
+from . import theory as theory
+from .auto.classifier import AutoClassifier as AutoClassifier
+from .batches.fitting import fit_batches as fit_batches
+from .classifiers.aode import AODE as AODE
+from .classifiers.average import ModelAverage as ModelAverage
+from .classifiers.density import DensityClassifier as DensityClassifier
+from .classifiers.naive_bayes import NaiveBayes as NaiveBayes
+from .classifiers.nbtree import NBTree as NBTree
+from .classifiers.subclass import SubclassNaiveBayes as SubclassNaiveBayes
+from .classifiers.tan import TAN as TAN
+from .costs.costs import Costs as Costs
+from .decider.decider import Decider as Decider
+from .errors import CostError as CostError
+from .errors import DataError as DataError
+from .errors import ImpossibleEvidenceError as ImpossibleEvidenceError
+from .errors import ModelFileError as ModelFileError
+from .errors import OddsmithError as OddsmithError
+from .errors import OddsmithWarning as OddsmithWarning
+from .errors import TooLargeError as TooLargeError
+from .mixtures.mixture import Mixture as Mixture
+from .modelfile.container import load as load
+from .modelfile.container import save as save
+from .networks.network import BayesianNetwork as BayesianNetwork
+from .readers.tables import read_table as read_table
+from .sequences.crf import CRF as CRF
+from .sequences.dynamic import DynamicNetwork as DynamicNetwork
+from .sequences.hmm import HMM as HMM
+from .sequences.markov import MarkovChain as MarkovChain
+from .trees.classifier import TreeClassifier as TreeClassifier
+from .trees.regressor import TreeRegressor as TreeRegressor
+
+__version__: str

@@ -1,0 +1,146 @@
+"""One column from NumPy, pandas or polars, read as numbers, as labels or as dates."""
+
+import datetime
+import sys
+from collections.abc import Callable
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from oddsmith.arrays import AnyArray, FloatArray
+from oddsmith.data.labels import Labels, factorize, from_positions
+from oddsmith.errors import DataError
+
+Kind: TypeAlias = Literal["number", "category", "date"]
+Cells: TypeAlias = AnyArray | Labels
+"""An array of numbers or of datetime64, or else labels."""
+
+_DAY = np.timedelta64(1, "D")
+_SECOND = np.timedelta64(1, "s")
+_EPOCH = datetime.datetime(1970, 1, 1)
+
+
+def is_from(library: str, class_name: str, value: object) -> bool:
+    """`isinstance`, without importing a library that the user has not."""
+    return library in sys.modules and isinstance(value, getattr(sys.modules[library], class_name))
+
+
+def read_cells(column: Any, name: str) -> tuple[Kind, Cells]:
+    """The column's own kind, and its cells, without a copy where none is needed."""
+    if is_from("polars", "Series", column):
+        return _from_polars(column, name)
+    if is_from("pandas", "Series", column):
+        return _from_pandas(column, name)
+    return _from_numpy(column, name)
+
+
+def as_labels(cells: Cells) -> Labels:
+    return cells if isinstance(cells, Labels) else factorize(cells)
+
+
+def as_numbers(cells: Cells, name: str) -> AnyArray:
+    if isinstance(cells, Labels):
+        return _converted(cells, float, name, "numbers")
+    if cells.dtype.kind == "M":
+        raise DataError(f"Column {name!r} must hold numbers, but holds dates.")
+    return cells
+
+
+def as_days(cells: Cells, name: str) -> FloatArray:
+    """Days since 1970 on the column's own clock."""
+    if not isinstance(cells, Labels) and cells.dtype.kind == "M":
+        return np.asarray((cells.astype("datetime64[us]") - np.datetime64(_EPOCH)) / _DAY)
+    return _converted(as_labels(cells), _days, name, "dates such as 2025-03-04")
+
+
+def _days(value: Any) -> float:
+    if not isinstance(value, str | datetime.date | np.datetime64):
+        raise TypeError
+    moment = datetime.datetime.fromisoformat(str(value).strip())
+    return (moment.replace(tzinfo=None) - _EPOCH) / datetime.timedelta(days=1)
+
+
+def _converted(labels: Labels, convert: Callable[[Any], float], name: str, what: str) -> FloatArray:
+    lookup = np.full(len(labels.values) + 1, np.nan)
+    for code in labels.present_codes():
+        value = labels.values[code - 1]
+        try:
+            lookup[code] = (
+                np.nan if isinstance(value, str) and not value.strip() else convert(value)
+            )
+        except (TypeError, ValueError, OverflowError):
+            row = int(np.argmax(labels.codes == code)) + 1
+            raise DataError(
+                f"Column {name!r} must hold {what}, but row {row} holds {str(value)[:60]!r}."
+            ) from None
+    return lookup[labels.codes]
+
+
+def _from_numpy(column: AnyArray, name: str) -> tuple[Kind, Cells]:
+    match column.dtype.kind:
+        case "i" | "u" | "f":
+            return "number", column
+        case "M":
+            return "date", column
+        case "m":
+            return "number", column / _SECOND
+        case "c":
+            raise DataError(f"Complex data not supported: column {name!r}.")
+    try:
+        labels = factorize(column)
+    except DataError as error:
+        raise DataError(f"Column {name!r}: {error}") from None
+    kinds: set[type] = {type(value) for value in labels.values}
+    if all(issubclass(kind, Real | Decimal) and kind is not bool for kind in kinds):
+        return ("number" if kinds else "category"), labels
+    if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
+        return "date", labels
+    return "category", labels
+
+
+def _from_pandas(column: Any, name: str) -> tuple[Kind, Cells]:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return _from_numpy(column.to_numpy(), name)
+    if dtype.name == "category":
+        return "category", from_positions(dtype.categories.tolist(), column.cat.codes.to_numpy())
+    if dtype.kind == "f" or (dtype.kind in "iu" and not column.hasnans):
+        return "number", column.to_numpy(
+            getattr(dtype, "numpy_dtype", float), na_value=_hole(dtype)
+        )
+    if getattr(dtype, "tz", None) is not None:
+        return "date", column.dt.tz_localize(None).to_numpy()
+    if dtype.name in ("str", "string") or dtype.kind in "iu":
+        positions, values = column.factorize()
+        kind: Kind = "number" if dtype.kind in "iu" else "category"
+        return kind, from_positions(values.tolist(), positions)
+    return _from_numpy(column.to_numpy(dtype=object), name)
+
+
+def _hole(dtype: Any) -> float:
+    return np.nan if dtype.kind == "f" else 0
+
+
+def _from_polars(column: Any, name: str) -> tuple[Kind, Cells]:
+    import polars as pl
+
+    dtype = column.dtype
+    if dtype.is_nested() or dtype == pl.Binary:
+        raise DataError(f"Column {name!r} holds {dtype}. A cell must be one number, text or date.")
+    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        text = column.cast(pl.String)
+        values = text.drop_nulls().unique().sort()
+        positions = text.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(-1)
+        return "category", from_positions(values.to_list(), positions.to_numpy())
+    if dtype == pl.Boolean:
+        positions = column.cast(pl.Int8).fill_null(-1)
+        return "category", from_positions([False, True], positions.to_numpy())
+    if dtype == pl.Datetime:
+        column = column.dt.replace_time_zone(None)
+    elif dtype == pl.Time:
+        column = column.to_physical() / 1e9
+    elif dtype.is_decimal() or dtype == pl.Int128:
+        column = column.cast(pl.Float64)
+    return _from_numpy(column.to_numpy(), name)

@@ -1,0 +1,147 @@
+"""One view over every kind of table that users hand in."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from oddsmith import threads
+from oddsmith.arrays import AnyArray, FloatArray, IntArray
+from oddsmith.data import columns
+from oddsmith.data.columns import Cells, Kind, is_from
+from oddsmith.data.labels import Labels, factorize_matrix
+from oddsmith.data.names import NameIndex
+from oddsmith.errors import DataError, listing, suggestion
+
+_ROWS_WORTH_THREADS = 20_000
+
+
+class Frame:
+    """A NumPy array, or a pandas or polars table. A column is read when it is first asked for.
+
+    Arrow tables become polars ones. Columns of an array are named x0, x1 and so on.
+    """
+
+    def __init__(self, X: Any) -> None:
+        self.native = _native(X)
+        self.named = not isinstance(self.native, np.ndarray)
+        self.n_rows, n_columns = self.native.shape
+        names = self.native.columns if self.named else (f"x{j}" for j in range(n_columns))
+        self.names = tuple(str(name) for name in names)
+        if len(set(self.names)) < n_columns:
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise DataError(f"More than one column is named {listing(repeated)}. Rename them.")
+        self._cells: dict[int, tuple[Kind, Cells]] = {}
+        self._labels: dict[int, Labels] = {}
+
+    def __len__(self) -> int:
+        return int(self.n_rows)
+
+    @property
+    def matrix(self) -> AnyArray | None:
+        """The table itself, if it is one numeric array."""
+        return self.native if not self.named and self.native.dtype.kind in "iuf" else None
+
+    def find(self, name: str) -> int | None:
+        return self._index.find(name)
+
+    def position(self, column: object) -> int:
+        """The position of a column that is given by name or by position."""
+        if isinstance(column, Integral) and not isinstance(column, bool):
+            if not -len(self.names) <= int(column) < len(self.names):
+                raise DataError(f"There is no column {column}: the table has {len(self.names)}.")
+            return int(column) % len(self.names)
+        position = self.find(str(column))
+        if position is None:
+            raise DataError(f"There is no column {column!r}. {suggestion(column, self.names)}")
+        return position
+
+    def kind(self, position: int) -> Kind:
+        return self._read(position)[0]
+
+    def numbers(self, position: int) -> AnyArray:
+        """In the column's own number type, with NaN where missing."""
+        return columns.as_numbers(self._read(position)[1], self.names[position])
+
+    def days(self, position: int) -> FloatArray:
+        return columns.as_days(self._read(position)[1], self.names[position])
+
+    def labels(self, positions: Sequence[int]) -> list[Labels]:
+        unread = [position for position in positions if position not in self._labels]
+        if self.matrix is not None and sorted(unread) == list(range(len(self.names))):
+            self._labels.update(enumerate(factorize_matrix(self.matrix)))
+        elif unread:
+            with threads.limit(None if self.n_rows >= _ROWS_WORTH_THREADS else 1):
+                found = threads.map_tasks(lambda j: columns.as_labels(self._read(j)[1]), unread)
+            self._labels.update(zip(unread, found, strict=True))
+        return [self._labels[position] for position in positions]
+
+    def column(self, position: int) -> Any:
+        """The column in the user's own library."""
+        if is_from("pandas", "DataFrame", self.native):
+            return self.native.iloc[:, position]
+        return self.native.to_series(position) if self.named else self.native[:, position]
+
+    def take(self, rows: IntArray | slice) -> Frame:
+        is_pandas = is_from("pandas", "DataFrame", self.native)
+        return Frame(self.native.iloc[rows] if is_pandas else self.native[rows])
+
+    def select(self, positions: Sequence[int]) -> Frame:
+        if list(positions) == list(range(len(self.names))):
+            return self
+        is_pandas = is_from("pandas", "DataFrame", self.native)
+        return Frame((self.native.iloc if is_pandas else self.native)[:, list(positions)])
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.names)
+
+    def _read(self, position: int) -> tuple[Kind, Cells]:
+        if position not in self._cells:
+            self._cells[position] = columns.read_cells(self.column(position), self.names[position])
+        return self._cells[position]
+
+
+def as_frame(X: Any) -> Frame:
+    return X if isinstance(X, Frame) else Frame(X)
+
+
+def _native(X: Any) -> Any:
+    if is_from("pandas", "DataFrame", X) or is_from("polars", "DataFrame", X):
+        return X
+    if is_from("polars", "LazyFrame", X):
+        return X.collect()
+    if hasattr(X, "tocsr"):
+        raise DataError("Sparse input is not supported. Pass a dense array: X.toarray().")
+    if hasattr(X, "npartitions"):
+        raise DataError("Use oddsmith.fit_batches for a Dask DataFrame, or call its compute().")
+    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema"):
+        import polars as pl
+
+        return pl.DataFrame(X)
+    array = as_array(X)
+    if array.ndim != 2:
+        raise DataError(
+            f"X must be a table of rows and columns, but has {array.ndim} dimension(s). Reshape "
+            "your data: X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
+        )
+    return array
+
+
+def as_array(values: Any) -> AnyArray:
+    """`np.asarray`, except that masked cells are missing and numbers beside text stay numbers."""
+    if isinstance(values, np.ma.MaskedArray):
+        wide = values.astype(float if values.dtype.kind in "iuf" else object)
+        return np.asarray(np.ma.filled(wide, np.nan))
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise DataError("The rows have different lengths.") from None
+    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+        return np.asarray(values, dtype=object)
+    return array

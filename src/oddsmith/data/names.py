@@ -1,0 +1,63 @@
+"""Labels as text, and matching the names that people type to the names that exist."""
+
+import math
+from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
+from numbers import Integral, Real
+
+import numpy as np
+
+
+def label_text(value: object) -> str:
+    """One spelling for a label, whichever type it came as: 1, 1.0 and "1" are all "1"."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, Integral):
+        return str(int(value))
+    if isinstance(value, Real | Decimal):
+        whole = math.isfinite(value) and value == math.floor(value)
+        return str(math.floor(value)) if whole else str(value)
+    return str(value)
+
+
+def in_natural_order(texts: Iterable[str]) -> list[str]:
+    """By value when all are numbers, else alphabetical."""
+    ordered = sorted(texts)
+    try:
+        return sorted(ordered, key=float)
+    except ValueError:
+        return ordered
+
+
+class NameIndex:
+    """Finds a name exactly, or else despite case, stray spaces and a number's spelling."""
+
+    def __init__(self, names: Iterable[object]) -> None:
+        self._exact = {label_text(name): position for position, name in enumerate(names)}
+        self._loose: dict[object, int | None] | None = None
+
+    def find(self, name: object) -> int | None:
+        """The name's position. None if it is absent, or if several match loosely."""
+        text = label_text(name)
+        if text in self._exact:
+            return self._exact[text]
+        if self._loose is None:
+            loose: dict[object, int | None] = {}
+            for known, position in self._exact.items():
+                key = _loose_key(known)
+                loose[key] = None if key in loose else position
+            self._loose = loose
+        return self._loose.get(_loose_key(text))
+
+
+def _loose_key(text: str) -> object:
+    folded = " ".join(text.split()).casefold()
+    if folded in ("true", "false"):
+        return Decimal(folded == "true")
+    try:
+        number = Decimal(folded)
+    except InvalidOperation:
+        return folded
+    return number if number.is_finite() and "_" not in folded and "e" not in folded else folded

@@ -1,0 +1,103 @@
+"""The encoded table: all that a model sees of the user's data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.arrays import AnyArray, CodeArray, FloatArray, IntArray, Rows
+from oddsmith.data import _kernels
+from oddsmith.errors import DataError
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """The numeric columns, left where the user holds them and converted a block at a time."""
+
+    source: AnyArray | Sequence[AnyArray]  # (rows, columns), or one array for each column
+    names: tuple[str, ...]
+    n_rows: int
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def block(self, rows: Rows = slice(None)) -> FloatArray:
+        """C-contiguous (rows, columns) float64, NaN where missing. It may be the user's memory."""
+        if not self.names:
+            size = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
+            return np.empty((size, 0))
+        if isinstance(self.source, np.ndarray):
+            picked = self.source[rows]
+        else:
+            picked = np.array([column[rows] for column in self.source], dtype=np.float64).T
+        block = np.ascontiguousarray(picked, dtype=np.float64)
+        if _kernels.has_infinity(block.reshape(-1)):
+            row, column = np.argwhere(np.isinf(block))[0]
+            raise self._infinite(np.arange(self.n_rows)[rows][row], column)
+        return block
+
+    def column(self, position: int) -> FloatArray:
+        """One contiguous float64 column. It may be the user's memory."""
+        source = self.source.T if isinstance(self.source, np.ndarray) else self.source
+        values = np.ascontiguousarray(source[position], dtype=np.float64)
+        if _kernels.has_infinity(values):
+            raise self._infinite(int(np.isinf(values).argmax()), position)
+        return values
+
+    def _infinite(self, row: int, column: int) -> DataError:
+        return DataError(
+            f"Column {self.names[column]!r} holds infinity in row {row + 1}. "
+            "Replace it with a number, or leave the cell empty."
+        )
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A block of rows, contiguous and ready for a kernel."""
+
+    codes: CodeArray  # (categorical columns, rows)
+    numbers: FloatArray  # (rows, numeric columns)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Features are numbered with the categorical ones first, then the numeric ones."""
+
+    codes: CodeArray  # (categorical columns, rows)
+    sizes: IntArray  # levels in each categorical column, not counting "missing"
+    numbers: Numbers
+
+    @classmethod
+    def of(cls, codes: CodeArray, sizes: IntArray, numbers: FloatArray | None = None) -> Table:
+        """From arrays that are already encoded."""
+        numbers = np.empty((codes.shape[1], 0)) if numbers is None else numbers
+        names = tuple(f"x{column}" for column in range(numbers.shape[1]))
+        return cls(codes, sizes, Numbers(numbers, names, len(numbers)))
+
+    def __len__(self) -> int:
+        return self.numbers.n_rows
+
+    @property
+    def n_features(self) -> int:
+        return len(self.sizes) + len(self.numbers)
+
+    def batch(self, rows: Rows = slice(None)) -> Batch:
+        return Batch(np.ascontiguousarray(self.codes[:, rows]), self.numbers.block(rows))
+
+    def take(self, rows: Rows) -> Table:
+        batch = self.batch(rows)
+        numbers = Numbers(batch.numbers, self.numbers.names, len(batch))
+        return Table(batch.codes, self.sizes, numbers)
+
+
+def slot_starts(sizes: IntArray) -> IntArray:
+    """Where each column begins in a table that has a slot for every code, and where the last ends.
+
+    Code c of column j is slot `starts[j] + c`, so a column's first slot is for "missing".
+    """
+    return np.concatenate([[0], np.cumsum(sizes + 1)]).astype(np.int64)

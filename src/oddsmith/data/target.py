@@ -1,0 +1,121 @@
+"""What comes beside the table: classes, row weights and groups."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from oddsmith.arrays import AnyArray, FloatArray, IntArray
+from oddsmith.data.columns import as_labels, is_from, read_cells
+from oddsmith.data.frame import as_array
+from oddsmith.data.labels import Labels
+from oddsmith.data.names import NameIndex
+from oddsmith.errors import DataError, TooLargeError, suggestion
+
+MAX_CLASSES = 2_000
+
+
+@dataclass(frozen=True)
+class Target:
+    classes: AnyArray  # sorted, in the user's own type
+    states: IntArray  # each row's position in `classes`
+
+    def among(self, classes: AnyArray) -> Target:
+        """The same rows, numbered by name among other classes."""
+        index = NameIndex(classes.tolist())
+        positions = [index.find(name) for name in self.classes.tolist()]
+        if None in positions:
+            name = str(self.classes[positions.index(None)])
+            raise DataError(f"{name!r} is not one of the classes. {suggestion(name, classes)}")
+        return Target(classes, np.array(positions, dtype=np.int64)[self.states])
+
+
+def as_vector(values: Any, what: str, n_rows: int | None) -> Any:
+    """A pandas or polars series as it is, and anything else as a one-dimensional array."""
+    if values is None:
+        raise DataError(f"This requires {what} to be passed, but the target {what} is None.")
+    if not (is_from("pandas", "Series", values) or is_from("polars", "Series", values)):
+        values = as_array(values)
+        if values.ndim == 2 and values.shape[1] == 1:
+            message = "A column-vector y was passed when a 1d array was expected."
+            if what == "y":
+                warnings.warn(message, DataConversionWarning, stacklevel=4)
+            values = values[:, 0]
+        if values.ndim != 1:
+            raise DataError(f"{what} should be a 1d array, but has shape {values.shape}.")
+    if n_rows is not None and len(values) != n_rows:
+        raise DataError(f"X has {n_rows:,} rows, but {what} has {len(values):,}.")
+    return values
+
+
+def read_labels(values: Any, what: str, n_rows: int | None) -> Labels:
+    """Labels, none of which may be missing."""
+    vector = as_vector(values, what, n_rows)
+    name = getattr(vector, "name", None) or what
+    labels = as_labels(read_cells(vector, str(name))[1])
+    if not labels.codes.all():
+        empty = np.flatnonzero(labels.codes == 0)
+        raise DataError(
+            f"{name!r} is missing (NaN) in {len(empty):,} row(s), first in row {empty[0] + 1}. "
+            "Fill those cells, or remove the rows."
+        )
+    return labels
+
+
+def read_target(y: Any, n_rows: int | None) -> Target:
+    vector = as_vector(y, "y", n_rows)
+    labels = read_labels(vector, "y", n_rows)
+    codes, present = labels.present_codes(), labels.present()
+    if any(isinstance(value, Real) and not float(value).is_integer() for value in present):
+        raise DataError(
+            "Unknown label type: continuous. The target must hold classes, not measurements."
+        )
+    if len(present) > MAX_CLASSES:
+        raise TooLargeError(
+            f"The target has {len(present):,} classes; the limit is {MAX_CLASSES:,}. "
+            "Is it the right column?"
+        )
+    if len({isinstance(value, str) for value in present}) > 1:
+        raise DataError("The target mixes text and numbers. Give every class as text.")
+    classes = np.array(present)
+    dtype = getattr(vector, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+        classes = classes.astype(dtype)
+    order = np.argsort(classes)
+    lookup = np.zeros(len(labels.values) + 1, dtype=np.int64)
+    lookup[np.array(codes, dtype=np.int64)[order]] = np.arange(len(order))
+    states = np.empty(len(labels.codes), dtype=np.int64)
+    labels.translate(lookup, states)  # type: ignore[arg-type]
+    return Target(classes[order], states)
+
+
+def read_groups(groups: Any, n_rows: int) -> IntArray | None:
+    """Groups numbered from 0 without gaps."""
+    if groups is None:
+        return None
+    return np.unique(read_labels(groups, "groups", n_rows).codes, return_inverse=True)[1]
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> FloatArray | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, float(sample_weight))
+    vector = as_vector(sample_weight, "sample_weight", n_rows)
+    try:
+        weights = np.ascontiguousarray(vector, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise DataError("Row weights must be numbers.") from None
+    if n_rows and not (weights.min() >= 0 and weights.max() < np.inf):
+        row = int(np.argmin((weights >= 0) & np.isfinite(weights)))
+        raise DataError(
+            f"Row weights must be finite and not negative, but row {row + 1} has {weights[row]}."
+        )
+    if n_rows and not weights.any():
+        raise DataError("Every row weight is zero, so there is nothing to learn from.")
+    return weights

@@ -1,0 +1,1 @@
+"""What every estimator shares: checked options, training data, prediction and explanation."""

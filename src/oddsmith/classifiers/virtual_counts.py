@@ -1,0 +1,73 @@
+"""`alpha` as one number, or as `{column: number}` or `{column: {value: number}}`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.data.labels import code_type
+from oddsmith.data.names import NameIndex, label_text
+from oddsmith.data.schema import Schema
+from oddsmith.data.table import Table, slot_starts
+from oddsmith.errors import DataError, listing, suggestion, warn
+from oddsmith.estimators.options import check_number
+from oddsmith.estimators.training import Training
+
+_UNSTATED = 1.0
+
+
+def by_slot(alpha: float | Mapping[Any, Any], schema: Schema, sizes: IntArray) -> FloatArray:
+    starts = slot_starts(sizes)
+    if not isinstance(alpha, Mapping):
+        return np.full(starts[-1], float(alpha))
+    virtual = np.full(starts[-1], _UNSTATED)
+    for source, given in _by_source(alpha, schema):
+        column = schema.columns[source]
+        own = [
+            j for j, feature in enumerate(schema.features[: len(sizes)]) if feature.source == source
+        ]
+        if not own:
+            raise DataError(
+                f"alpha names {column.name!r}, which has no categories or bins to count."
+            )
+        if isinstance(given, Mapping):
+            for value, count in given.items():
+                check_number(f"alpha for {column.name} = {value}", count)
+                virtual[starts[own[0]] + column.code_of(value)] = count
+        else:
+            check_number(f"alpha for {column.name}", given)
+            for j in own:
+                virtual[starts[j] : starts[j + 1]] = given
+    return virtual
+
+
+def with_named_levels(training: Training, alpha: float | Mapping[Any, Any]) -> Training:
+    """A value with virtual counts is a level, even if no row holds it."""
+    if not isinstance(alpha, Mapping):
+        return training
+    unseen: dict[int, list[str]] = {}
+    for source, given in _by_source(alpha, training.schema):
+        column = training.schema.columns[source]
+        if not isinstance(given, Mapping):
+            continue
+        if column.kind != "category":
+            raise DataError(f"alpha names values of {column.name!r}, which is not categorical.")
+        if values := [label_text(value) for value in given if not column.code_of(value)]:
+            warn(f"alpha names {listing(values)} in {column.name!r}, which no row holds.")
+            unseen[source] = values
+    schema = training.schema.with_levels(unseen, max_levels=65_535)
+    codes = training.table.codes.astype(code_type(int(schema.sizes.max(initial=0))), copy=False)
+    return replace(
+        training, schema=schema, table=Table(codes, schema.sizes, training.table.numbers)
+    )
+
+
+def _by_source(alpha: Mapping[Any, Any], schema: Schema) -> Iterator[tuple[int, Any]]:
+    index = NameIndex(schema.names)
+    for key, given in alpha.items():
+        source = key if key in range(len(schema.columns)) else index.find(key)
+        if source is None:
+            raise DataError(f"alpha names no column {key!r}. {suggestion(key, schema.names)}")
+        yield int(source), given

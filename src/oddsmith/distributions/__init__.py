@@ -1,0 +1,1 @@
+"""Distributions over a block of columns for all states at once, and statistics that add."""

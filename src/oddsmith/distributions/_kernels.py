@@ -1,0 +1,178 @@
+"""Compiled loops for counting, moments and densities."""
+
+import numpy as np
+
+from oddsmith import simd
+from oddsmith.arrays import CodeArray, FloatArray, IntArray
+from oddsmith.compiling import inlined, kernel
+from oddsmith.simd import LANES, Lanes
+
+TILE_ROWS = 512
+FARTHEST = 1e200  # caps a squared distance, so that an absurd value cannot overflow a row's sum
+
+
+@kernel
+def add_counts(
+    codes: CodeArray,
+    first_row: int,
+    starts: IntArray,
+    width: int,
+    bases: IntArray,
+    weights: FloatArray,
+    counts: FloatArray,
+) -> None:
+    """For each column and row, add the weight to flat `counts[base + slot * width]`."""
+    rows = slice(first_row, first_row + len(bases))
+    step = np.uint64(width)
+    grouped = len(codes) - len(codes) % 4
+    for j in range(0, grouped, 4):  # four columns share each load of a base and a weight
+        a, b, c, d = codes[j, rows], codes[j + 1, rows], codes[j + 2, rows], codes[j + 3, rows]
+        of_a, of_b = counts[starts[j] * width :], counts[starts[j + 1] * width :]
+        of_c, of_d = counts[starts[j + 2] * width :], counts[starts[j + 3] * width :]
+        for row in range(len(bases)):
+            base, weight = np.uint64(bases[row]), weights[row]
+            of_a[base + a[row] * step] += weight
+            of_b[base + b[row] * step] += weight
+            of_c[base + c[row] * step] += weight
+            of_d[base + d[row] * step] += weight
+    for j in range(grouped, len(codes)):
+        a, of_a = codes[j, rows], counts[starts[j] * width :]
+        for row in range(len(bases)):
+            of_a[np.uint64(bases[row]) + a[row] * step] += weights[row]
+
+
+@kernel
+def add_pair_counts(
+    codes: CodeArray,
+    column: int,
+    starts: IntArray,
+    states: IntArray,
+    weights: FloatArray,
+    counts: FloatArray,
+) -> None:
+    """Count one column against itself and each later one, into (slots, slots, states)."""
+    n_slots, _, width = counts.shape
+    flat, bases = counts.reshape(-1), np.empty(8 * TILE_ROWS, np.int64)
+    for first in range(0, len(states), len(bases)):
+        size = min(len(bases), len(states) - first)
+        own, own_states = codes[column, first:], states[first:]
+        for row in range(size):
+            bases[row] = (starts[column] + own[row]) * n_slots * width + own_states[row]
+        add_counts(
+            codes[column:], first, starts[column:], width, bases[:size], weights[first:], flat
+        )
+
+
+@kernel
+def add_lookups(
+    codes: CodeArray,
+    first_row: int,
+    starts: IntArray,
+    bases: IntArray,
+    table: FloatArray,
+    scores: FloatArray,
+) -> None:
+    """To each row of `scores`, add row `base + slot` of the padded `table` for every column."""
+    n_rows, width = scores.shape
+    grouped = len(codes) - len(codes) % 4
+    for first in range(0, n_rows, TILE_ROWS):
+        size = min(TILE_ROWS, n_rows - first)
+        rows, base = slice(first_row + first, first_row + first + size), bases[first:]
+        for j in range(0, grouped, 4):
+            a, b, c, d = codes[j, rows], codes[j + 1, rows], codes[j + 2, rows], codes[j + 3, rows]
+            for lane in range(0, width, LANES):
+                of_a, of_b = starts[j] * width + lane, starts[j + 1] * width + lane
+                of_c, of_d = starts[j + 2] * width + lane, starts[j + 3] * width + lane
+                for row in range(size):
+                    at, shift = (first + row) * width + lane, base[row]
+                    left = simd.load(table, of_a + (shift + a[row]) * width)
+                    left += simd.load(table, of_b + (shift + b[row]) * width)
+                    right = simd.load(table, of_c + (shift + c[row]) * width)
+                    right += simd.load(table, of_d + (shift + d[row]) * width)
+                    simd.store(scores, at, simd.load(scores, at) + (left + right))
+        for j in range(grouped, len(codes)):
+            a = codes[j, rows]
+            for lane in range(0, width, LANES):
+                of_a = starts[j] * width + lane
+                for row in range(size):
+                    at = (first + row) * width + lane
+                    term = simd.load(table, of_a + (base[row] + a[row]) * width)
+                    simd.store(scores, at, simd.load(scores, at) + term)
+
+
+@inlined
+def _add_gaps(values: Lanes, weight: float, sums: FloatArray, at: int) -> None:
+    pivot = simd.load(sums, at)
+    pivot = simd.where_nan(pivot, values, pivot)
+    gap = simd.where_nan(values, 0.0, values - pivot)
+    weighted = gap * weight
+    simd.store(sums, at, pivot)
+    at += LANES
+    simd.store(sums, at, simd.load(sums, at) + simd.where_nan(values, 0.0, weight))
+    at += LANES
+    simd.store(sums, at, simd.load(sums, at) + weighted)
+    at += LANES
+    simd.store(sums, at, simd.multiply_add(weighted, gap, simd.load(sums, at)))
+
+
+@kernel
+def add_shifted_sums(
+    numbers: FloatArray, states: IntArray, weights: FloatArray, sums: FloatArray
+) -> None:
+    """Sums of gaps from a pivot, which is the first value seen and so cannot be far from the rest.
+
+    `sums` is (states, groups of columns, [pivot, weight, gaps, squared gaps], lanes).
+    """
+    n_rows, n_columns = numbers.shape
+    spare = np.full(LANES, np.nan)
+    for row in range(n_rows):
+        weight = weights[row]
+        if weight == 0:
+            continue
+        at = states[row] * sums.shape[1] * 4 * LANES
+        for position in range(row * n_columns, (row + 1) * n_columns, LANES):
+            if position + LANES <= numbers.size:  # lanes past the row's end land in padding
+                values = simd.load(numbers, position)
+            else:
+                for lane in range(numbers.size - position):
+                    spare[lane] = numbers.flat[position + lane]
+                values = simd.load(spare, 0)
+            _add_gaps(values, weight, sums, at)
+            at += 4 * LANES
+
+
+@inlined
+def _term(value: float, centre: Lanes, rate: Lanes, offset: Lanes, squared: bool) -> Lanes:
+    gap = (value - centre) * rate
+    distance = gap * gap if squared else simd.absolute(gap)
+    return simd.where_nan(value, 0.0, offset - simd.minimum(distance, FARTHEST))
+
+
+@kernel
+def add_distances(
+    numbers: FloatArray, shape: FloatArray, squared: bool, scores: FloatArray
+) -> None:
+    """Add `offset - (rate * |x - centre|) ** (2 or 1)` for each cell that is not missing.
+
+    `shape` is ([centre, rate, offset], columns, padded states).
+    """
+    n_rows, n_columns = numbers.shape
+    width = scores.shape[1]
+    for a in range(0, n_rows, 4):  # four rows share each load of the parameters
+        b, c, d = min(a + 1, n_rows - 1), min(a + 2, n_rows - 1), min(a + 3, n_rows - 1)
+        row_a, row_b, row_c, row_d = numbers[a], numbers[b], numbers[c], numbers[d]
+        for lane in range(0, width, LANES):
+            sum_a, sum_b = simd.load(scores, a * width + lane), simd.load(scores, b * width + lane)
+            sum_c, sum_d = simd.load(scores, c * width + lane), simd.load(scores, d * width + lane)
+            for j in range(n_columns):
+                centre = simd.load(shape, j * width + lane)
+                rate = simd.load(shape, (n_columns + j) * width + lane)
+                offset = simd.load(shape, (2 * n_columns + j) * width + lane)
+                sum_a += _term(row_a[j], centre, rate, offset, squared)
+                sum_b += _term(row_b[j], centre, rate, offset, squared)
+                sum_c += _term(row_c[j], centre, rate, offset, squared)
+                sum_d += _term(row_d[j], centre, rate, offset, squared)
+            simd.store(scores, a * width + lane, sum_a)
+            simd.store(scores, b * width + lane, sum_b)
+            simd.store(scores, c * width + lane, sum_c)
+            simd.store(scores, d * width + lane, sum_d)

@@ -1,0 +1,114 @@
+"""Independent Gaussian or Laplace columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from oddsmith import threads
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.data.binning import distinct_values
+from oddsmith.data.table import Batch, Numbers
+from oddsmith.distributions import _kernels
+from oddsmith.distributions.base import ratio
+from oddsmith.distributions.moments import Moments
+from oddsmith.errors import DataError
+from oddsmith.vectors import pad_states
+
+LEAST_VARIANCE_SHARE = 1e-9  # of the column's own variance, so that units do not matter
+
+
+@dataclass(frozen=True)
+class _LocationScale:
+    """Arrays are (states, columns). A scale of 0 marks a constant column, which is ignored."""
+
+    centre: FloatArray
+    scale: FloatArray
+
+    _power: ClassVar[int]
+    _area: ClassVar[float]  # the density at the centre is 1 / (area * scale)
+
+    def add_log_density(self, batch: Batch, scores: FloatArray) -> None:
+        if self.centre.size:
+            _kernels.add_distances(batch.numbers, self._shape, self._power == 2, scores)
+
+    def column_terms(self, batch: Batch) -> FloatArray:
+        centre, rate, offset = self._shape[..., : len(self.centre)]
+        values = batch.numbers[:, :, None]
+        with np.errstate(over="ignore"):
+            distance = np.minimum(
+                np.abs((values - centre) * rate) ** self._power, _kernels.FARTHEST
+            )
+        return np.where(np.isnan(values), 0.0, offset - distance)
+
+    @cached_property
+    def _shape(self) -> FloatArray:
+        inverse = ratio(np.ones_like(self.scale), self.scale, 0.0)
+        offset = np.log(np.where(inverse > 0, inverse / self._area, 1.0))
+        rate = inverse / self._power ** (1 / self._power)
+        return pad_states(np.array([self.centre.T, rate.T, offset.T]))
+
+
+@dataclass(frozen=True)
+class Gaussian(_LocationScale):
+    """The scale is the standard deviation."""
+
+    _power = 2
+    _area = float(np.sqrt(2 * np.pi))
+
+    @classmethod
+    def estimate(cls, moments: Moments) -> Gaussian:
+        """A state that never saw a column takes the column's overall distribution."""
+        overall = moments.pooled()
+        if not np.isfinite(overall.scatter).all():
+            raise DataError("A numeric column holds values too large to square. Rescale it.")
+        seen = moments.weight > 0
+        variance = np.where(seen, moments.variance, overall.variance)
+        variance = np.maximum(variance, LEAST_VARIANCE_SHARE * overall.variance)
+        return cls(np.where(seen, moments.mean, overall.mean), np.sqrt(variance))
+
+
+@dataclass(frozen=True)
+class Laplace(_LocationScale):
+    """The centre is the median, and the scale is the mean absolute deviation from it."""
+
+    _power = 1
+    _area = 2.0
+
+    @classmethod
+    def fit(
+        cls, numbers: Numbers, states: IntArray, weights: FloatArray | None, n_states: int
+    ) -> Laplace:
+        """Medians do not add, so this needs all rows at once."""
+        members = [np.flatnonzero(states == state) for state in range(n_states)]
+
+        def fit_column(column: int) -> FloatArray:
+            values = numbers.column(column)
+            overall = median_and_deviation(values, weights) or (0.0, 0.0)
+            own = (
+                median_and_deviation(values[rows], None if weights is None else weights[rows])
+                for rows in members
+            )
+            fitted = np.array([found or overall for found in own])
+            fitted[:, 1] = np.maximum(fitted[:, 1], np.sqrt(LEAST_VARIANCE_SHARE) * overall[1])
+            return fitted
+
+        columns = np.array(threads.map_tasks(fit_column, range(len(numbers))))
+        return cls(*columns.reshape(len(numbers), n_states, 2).T.copy())
+
+
+def median_and_deviation(
+    values: FloatArray, weights: FloatArray | None
+) -> tuple[float, float] | None:
+    """None if every value is missing."""
+    distinct, cumulative = distinct_values(values, weights)
+    if not len(distinct):
+        return None
+    half = cumulative[-1] / 2
+    low, high = np.searchsorted(cumulative, [half * (1 - 1e-12), half * (1 + 1e-12)])
+    median = distinct[low] + (distinct[high] - distinct[low]) / 2
+    deviation = np.average(np.abs(distinct - median), weights=np.diff(cumulative, prepend=0))
+    return float(median), float(deviation)

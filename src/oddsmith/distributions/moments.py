@@ -1,0 +1,59 @@
+"""Weighted means and centred squares of independent numeric columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.distributions import _kernels
+from oddsmith.distributions.base import ratio
+from oddsmith.simd import LANES
+from oddsmith.vectors import padded
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Each array is (states, columns), over the cells that are not missing."""
+
+    weight: FloatArray
+    mean: FloatArray
+    scatter: FloatArray  # centred, because raw squares cancel at large offsets
+
+    @classmethod
+    def of(
+        cls, numbers: FloatArray, states: IntArray, weights: FloatArray, n_states: int
+    ) -> Moments:
+        n_columns = numbers.shape[1]
+        sums = np.zeros((n_states, padded(n_columns) // LANES, 4, LANES))
+        sums[:, :, 0] = np.nan
+        if n_columns:
+            _kernels.add_shifted_sums(numbers, states, weights, sums)
+        by_column = sums.transpose(2, 0, 1, 3).reshape(4, n_states, padded(n_columns))
+        pivot, weight, gaps, squares = by_column[..., :n_columns]
+        shift = ratio(gaps, weight, 0.0)
+        mean = np.where(weight > 0, pivot + shift, 0.0)
+        return cls(weight.copy(), mean, np.maximum(squares - shift * gaps, 0))
+
+    def __add__(self, other: Moments) -> Moments:
+        weight = self.weight + other.weight
+        share, gap = ratio(other.weight, weight, 0.0), other.mean - self.mean
+        between = gap * (gap * (self.weight * share))
+        return Moments(weight, self.mean + gap * share, self.scatter + other.scatter + between)
+
+    @property
+    def variance(self) -> FloatArray:
+        return ratio(self.scatter, self.weight, 0.0)
+
+    def pooled(self) -> Moments:
+        """All states as one."""
+        arrays = (self.weight[:, None], self.mean[:, None], self.scatter[:, None])
+        first, *others = (Moments(*state) for state in zip(*arrays, strict=True))
+        return sum(others, first)
+
+    def widened(self, states: IntArray, n_states: int) -> Moments:
+        """With the present states at positions `states`."""
+        arrays = np.zeros((3, n_states, self.mean.shape[1]))
+        arrays[:, states] = self.weight, self.mean, self.scatter
+        return Moments(*arrays)

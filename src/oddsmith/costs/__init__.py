@@ -1,0 +1,1 @@
+"""What each action costs under each class, and the decisions that follow."""

@@ -1,0 +1,53 @@
+"""Signs that a cost table is not what its author meant."""
+
+import itertools
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.costs.table import CostTable
+from oddsmith.data.names import NameIndex
+
+
+def cost_warnings(table: CostTable, values: FloatArray) -> list[str]:
+    """Judge (rows, actions, classes) costs, with the classes in the table's own order."""
+    values = values[~np.isnan(values).any(axis=(1, 2))]
+    return _unreasonable(table, values) + _dominated(table, values) if len(values) else []
+
+
+def matching_actions(table: CostTable) -> list[int] | None:
+    """The action named after each class, if every class has one."""
+    index = NameIndex(table.actions)
+    found = [index.find(name) for name in table.classes]
+    return None if None in found else [position for position in found if position is not None]
+
+
+def _unreasonable(table: CostTable, values: FloatArray) -> list[str]:
+    right_actions, messages = matching_actions(table) or [], []
+    for truth, right in enumerate(right_actions):
+        shares = (values[:, :, truth] <= values[:, right, truth, None]).mean(axis=0)
+        wrong = max((a for a in right_actions if a != right), key=lambda a: shares[a], default=None)
+        if wrong is not None and shares[wrong] > 0:
+            where = "" if shares[wrong] == 1 else f" in {shares[wrong]:.1%} of rows"
+            messages.append(
+                f"The costs look unreasonable: when the truth is {str(table.classes[truth])!r}, "
+                f"deciding {str(table.actions[wrong])!r} costs no more than being right{where}. "
+                "Are actions and classes swapped?"
+            )
+    return messages
+
+
+def _dominated(table: CostTable, values: FloatArray) -> list[str]:
+    beaten: dict[int, int] = {}
+    for better, worse in itertools.permutations(range(len(table.actions)), 2):
+        if (
+            worse not in beaten
+            and better not in beaten
+            and (values[:, better] <= values[:, worse]).all()
+        ):
+            beaten[worse] = better
+    return [
+        f"Action {str(table.actions[worse])!r} is never needed: it is dominated by "
+        f"{str(table.actions[better])!r}, which costs no more whatever the truth."
+        for worse, better in beaten.items()
+    ]

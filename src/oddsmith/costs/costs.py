@@ -1,0 +1,224 @@
+"""`Costs`: from probabilities to the cheapest action."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import AnyArray, FloatArray
+from oddsmith.costs import advice, prevalence
+from oddsmith.costs.file import read_sections
+from oddsmith.costs.table import CostTable
+from oddsmith.data.names import NameIndex
+from oddsmith.data.target import read_labels, read_target, read_weights
+from oddsmith.errors import CostError, listing, suggestion, warn
+from oddsmith.estimators.options import class_shares
+from oddsmith.files import PathLike
+
+
+class Costs:
+    """What each action costs under each true class.
+
+    Parameters
+    ----------
+    table : dict
+        `{action: {class: value}}`. A value is a number, or a formula over columns such as
+        `"0.6 * Amount"`, with `+ - * / **`, `min`, `max` and `abs`.
+    ranges : dict, optional
+        `{column: (low, high)}`: what a certificate may assume of the formulas' columns.
+    """
+
+    def __init__(
+        self, table: Mapping[Any, Mapping[Any, Any]], ranges: Mapping[str, Any] | None = None
+    ) -> None:
+        self._table = _checked(table, ranges, benefits=False)
+
+    @classmethod
+    def from_benefits(
+        cls, table: Mapping[Any, Mapping[Any, Any]], ranges: Mapping[str, Any] | None = None
+    ) -> Costs:
+        """From cash flow: a benefit is minus a cost."""
+        return _wrapping(_checked(table, ranges, benefits=True))
+
+    @classmethod
+    def read(cls, path: PathLike) -> Costs:
+        """From a TOML file of `[cost.ACTION]` or `[benefit.ACTION]` tables, and `[range]`."""
+        try:
+            return _wrapping(_checked(*read_sections(path)))
+        except CostError as error:
+            raise CostError(f"{os.fspath(path)}: {error}") from error
+
+    @property
+    def actions(self) -> list[Any]:
+        """The actions, in the order given. Of equally cheap ones, the first is chosen."""
+        return list(self._table.actions)
+
+    def expected(self, proba: Any, classes: Any, X: Any = None) -> FloatArray:
+        """The expected cost of each action, shaped (rows, actions).
+
+        `classes` names the columns of `proba`. `X` holds the columns that formulas use.
+        """
+        classes = list(classes)
+        proba = _checked_proba(proba, len(classes))
+        return expected_costs(self._values(classes, X, len(proba)), proba)
+
+    def decide(self, proba: Any, classes: Any, X: Any = None) -> AnyArray:
+        """The action of least expected cost for each row."""
+        return np.asarray(self._table.action_array[self.expected(proba, classes, X).argmin(axis=1)])
+
+    def realized(self, actions: Any, y: Any, X: Any = None) -> FloatArray:
+        """What each row's action cost, given its true class `y`."""
+        taken = read_labels(actions, "actions", None)
+        target = read_target(y, len(taken.codes))
+        index, lookup = NameIndex(self.actions), np.zeros(len(taken.values) + 1, dtype=np.int64)
+        for code, action in zip(taken.present_codes(), taken.present(), strict=True):
+            if (position := index.find(action)) is None:
+                raise CostError(
+                    f"There is no action {action!r}. {suggestion(action, self.actions)}"
+                )
+            lookup[code] = position
+        n_rows = len(target.states)
+        values = self._values(target.classes.tolist(), X, n_rows)
+        return np.asarray(values[np.arange(n_rows), lookup[taken.codes], target.states])
+
+    def threshold(self, positive_class: Any) -> float:
+        """The probability of `positive_class` from which the action that suits it is cheapest."""
+        values = self._two_by_two("A threshold")
+        positive = self._table.class_positions([positive_class])[0]
+        gaps = values[0] - values[1]
+        if gaps[0] * gaps[1] > 0 or not gaps.any():
+            raise CostError("There is no threshold: one action is the cheapest whatever the truth.")
+        return float(abs(gaps[1 - positive]) / np.abs(gaps).sum())
+
+    def normalized(self) -> Costs:
+        """Costs that give the same decisions, shifted and scaled to a normal form.
+
+        Under the first class, the cheapest action costs 0 and the dearest 1.
+        """
+        values = self._constant("A normal form")
+        low, high = values[:, 0].min(), values[:, 0].max()
+        if low == high:
+            raise CostError(f"Every action costs the same under {str(self._table.classes[0])!r}.")
+        rows = ((values - low) / (high - low)).tolist()
+        named = (dict(zip(self._table.classes, row, strict=True)) for row in rows)
+        return _wrapping(
+            CostTable.checked(dict(zip(self.actions, named, strict=True)), None, False)
+        )
+
+    def rebalancing_weights(self, y: Any) -> FloatArray:
+        """Row weights under which a classifier's most probable class follows the threshold.
+
+        The first class in sorted order gets p / (1 - p), where p is the other's threshold.
+        Prefer `decide`: rebalancing distorts the probabilities.
+        """
+        target = read_target(y, None)
+        if len(target.classes) != 2:
+            raise CostError(f"Rebalancing needs two classes, not {listing(target.classes)}.")
+        threshold = self.threshold(target.classes[1])
+        if threshold == 1:
+            raise CostError("Rebalancing needs a threshold below 1.")
+        return np.where(target.states == 0, threshold / (1 - threshold), 1.0)
+
+    @staticmethod
+    def correct_sampling(proba: Any, classes: Any, *, sampled: Any, population: Any) -> FloatArray:
+        """Probabilities for a population whose class shares differ from the training data's.
+
+        Shares are a dict by class, or a sequence in the order of `classes`.
+        """
+        classes = np.asarray(classes)
+        return prevalence.corrected(
+            _checked_proba(proba, len(classes)),
+            class_shares("sampled", sampled, classes),
+            class_shares("population", population, classes),
+        )
+
+    def scorer(self) -> _Scorer:
+        """For scikit-learn's `scoring=`: minus the mean cost of a classifier's cheapest actions."""
+        return _Scorer(self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Costs) and self._table == other._table
+
+    def __hash__(self) -> int:
+        return hash(self._table.entries)
+
+    def __repr__(self) -> str:
+        table = self._table
+        named = (dict(zip(table.classes, row, strict=True)) for row in table.entries)
+        ranges = f", ranges={table.ranges}" if table.ranges else ""
+        maker = "Costs.from_benefits" if table.benefits else "Costs"
+        return f"{maker}({dict(zip(table.actions, named, strict=True))}{ranges})"
+
+    def _values(self, classes: list[Any], X: Any, n_rows: int) -> FloatArray:
+        values = self._table.complete_values(classes, X)
+        if self._table.columns and len(values) != n_rows:
+            raise CostError(f"X has {len(values):,} rows, but there are {n_rows:,} to cost.")
+        return np.broadcast_to(values, (n_rows, *values.shape[1:]))
+
+    def _constant(self, purpose: str) -> FloatArray:
+        if self._table.columns:
+            columns = listing(self._table.columns)
+            raise CostError(f"{purpose} needs constant costs, but these vary with {columns}.")
+        return np.asarray(self._table.values(self._table.classes, {})[0])
+
+    def _two_by_two(self, purpose: str) -> FloatArray:
+        values = self._constant(purpose)
+        if values.shape != (2, 2):
+            raise CostError(f"{purpose} needs two actions and two classes. Use decide instead.")
+        return values
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    costs: Costs
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        actions = self.costs.decide(estimator.predict_proba(X), estimator.classes_, X)
+        weights = read_weights(sample_weight, len(actions))
+        return -float(np.average(self.costs.realized(actions, y, X), weights=weights))
+
+
+def table_of(costs: Costs | None, classes: AnyArray) -> CostTable:
+    """The table behind an estimator's `costs` option. Without one, every mistake costs 1."""
+    if costs is None:
+        names = tuple(classes.tolist())
+        entries = tuple(tuple(float(a != b) for b in names) for a in names)
+        return CostTable(names, names, entries, {}, benefits=False)
+    if not isinstance(costs, Costs):
+        raise CostError(
+            f"costs must be a Costs, not a {type(costs).__name__}. Wrap it: Costs(table)."
+        )
+    return costs._table
+
+
+def expected_costs(values: FloatArray, proba: FloatArray) -> FloatArray:
+    """(rows or 1, actions, classes) costs and (rows, classes) probabilities to (rows, actions)."""
+    return np.asarray(np.einsum("...ak,...k->...a", values, proba))
+
+
+def _checked(table: Any, ranges: Any, benefits: bool) -> CostTable:
+    checked = CostTable.checked(table, ranges, benefits)
+    if not checked.columns:  # costs that vary by row are judged on the rows, by Decider
+        for message in advice.cost_warnings(checked, checked.values(checked.classes, {})):
+            warn(message)
+    return checked
+
+
+def _wrapping(table: CostTable) -> Costs:
+    costs = object.__new__(Costs)
+    costs._table = table
+    return costs
+
+
+def _checked_proba(proba: Any, n_classes: int) -> FloatArray:
+    array = np.atleast_2d(np.asarray(proba, dtype=np.float64))
+    if array.ndim != 2 or array.shape[1] != n_classes:
+        raise CostError(f"proba must be rows by {n_classes} classes, but has shape {array.shape}.")
+    valid = (array >= 0).all(axis=1) & (np.abs(array.sum(axis=1) - 1) < 1e-3)
+    if not valid.all():
+        raise CostError(f"Row {np.argmin(valid) + 1} of proba is not probabilities that sum to 1.")
+    return array

@@ -1,0 +1,50 @@
+"""Reading a costs file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from oddsmith.errors import CostError, suggestion
+from oddsmith.files import PathLike
+
+MAX_BYTES = 10_000_000
+_SECTIONS = ("cost", "benefit", "range")
+
+
+def read_sections(path: PathLike) -> tuple[Any, Any, bool]:
+    """The table, the ranges, and whether the table holds benefits."""
+    try:
+        with Path(path).open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise CostError(f"{error.strerror}.") from error
+    if len(raw) > MAX_BYTES:
+        raise CostError(f"a costs file may have at most {MAX_BYTES:,} bytes.")
+    try:
+        document = tomllib.loads(_decoded(raw).replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
+        raise CostError(
+            f"not valid TOML: {error}. Write numbers with a decimal point, and put straight "
+            'quotes round formulas and names with spaces or signs: ">50K" = "2 * Amount".'
+        ) from error
+    sections = {name.strip().casefold(): content for name, content in document.items()}
+    for name in sections:
+        if name not in _SECTIONS:
+            raise CostError(f"there is no section [{name}]. {suggestion(name, _SECTIONS)}")
+    if len(sections) < len(document):
+        raise CostError(
+            "a section is spelt in two ways. Write cost, benefit and range in lower case."
+        )
+    if ("cost" in sections) == ("benefit" in sections):
+        raise CostError("give either [cost.ACTION] tables or [benefit.ACTION] tables.")
+    benefits = "benefit" in sections
+    return sections["benefit" if benefits else "cost"], sections.get("range"), benefits
+
+
+def _decoded(raw: bytes) -> str:
+    if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return raw.decode("utf-16")
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return raw.decode("cp1252")

@@ -1,0 +1,175 @@
+"""The checked table behind `Costs`: what the rest of the library computes with."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import AnyArray, FloatArray
+from oddsmith.costs.formula import Formula
+from oddsmith.costs.intervals import Interval
+from oddsmith.data.frame import as_frame
+from oddsmith.data.names import NameIndex, label_text
+from oddsmith.errors import CostError, DataError, listing, suggestion
+
+
+@dataclass(frozen=True)
+class CostTable:
+    actions: tuple[Any, ...]
+    classes: tuple[Any, ...]
+    entries: tuple[tuple[float | str, ...], ...]  # by action, then by class, as the user wrote them
+    ranges: dict[str, Interval]
+    benefits: bool  # the entries are cash flow, and a cost is minus an entry
+
+    @classmethod
+    def checked(cls, table: Any, ranges: Any, benefits: bool) -> CostTable:
+        rows = list(table.values()) if isinstance(table, Mapping) else []
+        if not rows or not all(isinstance(row, Mapping) and row for row in rows):
+            raise CostError(
+                "Costs go by name, as {action: {class: value}}; in a file, as [cost.ACTION] "
+                "followed by a CLASS = value line for each class."
+            )
+        classes = tuple(max(rows, key=len))
+        entries = tuple(_checked_row(action, row, classes) for action, row in table.items())
+        checked = cls(tuple(table), classes, entries, {}, benefits)
+        return cls(
+            checked.actions, classes, entries, _checked_ranges(ranges, checked.columns), benefits
+        )
+
+    @cached_property
+    def formulas(self) -> list[list[Formula]]:
+        return [[Formula(str(entry)) for entry in row] for row in self.entries]
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the formulas use."""
+        return tuple(dict.fromkeys(c for row in self.formulas for f in row for c in f.columns))
+
+    @property
+    def action_array(self) -> AnyArray:
+        one_type = len({type(action) for action in self.actions}) == 1
+        return np.array(self.actions, dtype=None if one_type else object)
+
+    def class_positions(self, classes: Iterable[Any]) -> list[int]:
+        """Where each of these classes is among the table's."""
+        index, positions = NameIndex(self.classes), []
+        for name in classes:
+            position = index.find(name)
+            if position is None:
+                raise CostError(
+                    f"The costs say nothing of class {str(name)!r}; they name "
+                    f"{listing(self.classes)}. Give every action a cost for it."
+                )
+            positions.append(position)
+        return positions
+
+    def read_columns(self, X: Any) -> dict[str, FloatArray]:
+        if not self.columns:
+            return {}
+        if X is None:
+            raise CostError(
+                f"The costs depend on {listing(self.columns)}, so the rows are needed as X."
+            )
+        frame = as_frame(X)
+        try:
+            return {c: frame.numbers(frame.position(c)).astype(np.float64) for c in self.columns}
+        except DataError as error:
+            raise CostError(f"A cost formula cannot be computed. {error}") from error
+
+    def values(self, classes: Iterable[Any], columns: Mapping[str, FloatArray]) -> FloatArray:
+        """Costs shaped (rows or 1, actions, classes), NaN where one cannot be computed."""
+        positions = self.class_positions(classes)
+        n_rows = len(next(iter(columns.values()))) if columns else 1
+        values = np.empty((n_rows, len(self.actions), len(positions)))
+        for action, row in enumerate(self.formulas):
+            for place, position in enumerate(positions):
+                values[:, action, place] = row[position].evaluate(columns)
+        values[~np.isfinite(values)] = np.nan
+        return 0.0 - values if self.benefits else values
+
+    def complete_values(self, classes: Iterable[Any], X: Any) -> FloatArray:
+        """The same, but a cost that cannot be computed is an error."""
+        columns = self.read_columns(X)
+        values = self.values(classes, columns)
+        broken = np.flatnonzero(np.isnan(values).any(axis=(1, 2)))
+        if len(broken):
+            cause = why_undefined(columns, int(broken[0]))
+            raise CostError(
+                f"The cost of row {broken[0] + 1} cannot be computed: {cause}. "
+                f"Mend or remove it ({len(broken):,} such row(s) in all)."
+            )
+        return values
+
+    def span(self, ranges: Mapping[str, Interval]) -> Interval:
+        """The least and the greatest cost while each column stays in its range."""
+        ends = np.array([formula.bounds(ranges) for row in self.formulas for formula in row])
+        low, high = float(ends.min()), float(ends.max())
+        return (0.0 - high, 0.0 - low) if self.benefits else (low, high)
+
+
+def why_undefined(columns: Mapping[str, FloatArray], row: int) -> str:
+    empty = [name for name, values in columns.items() if np.isnan(values[row])]
+    if empty:
+        return f"{listing(empty)} is empty"
+    cells = ", ".join(f"{name} = {values[row]:g}" for name, values in columns.items())
+    return f"a formula is undefined at {cells}"
+
+
+def _checked_row(
+    action: Any, row: Mapping[Any, Any], classes: tuple[Any, ...]
+) -> tuple[float | str, ...]:
+    index, values = NameIndex(row), list(row.values())
+    positions = [index.find(name) for name in classes]
+    entries = []
+    for place, (name, position) in enumerate(zip(classes, positions, strict=True)):
+        if position is None or position in positions[:place]:
+            raise CostError(
+                f"Action {str(action)!r} lacks class {str(name)!r}; it names {listing(row)}."
+            )
+        try:
+            entries.append(_checked_entry(values[position]))
+        except CostError as error:
+            raise CostError(f"Action {str(action)!r}, class {str(name)!r}: {error}.") from None
+    return tuple(entries)
+
+
+def _is_finite(value: Any) -> bool:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return bool(is_number and -1e300 < value < 1e300)
+
+
+def _checked_entry(value: Any) -> float | str:
+    if not (isinstance(value, str) or _is_finite(value)):
+        raise CostError(f"a cost is a finite number or a formula in quotes, not {value!r}")
+    formula = Formula(value if isinstance(value, str) else repr(float(value)))
+    if formula.columns:
+        return formula.text
+    number = float(formula.evaluate({}))
+    if not math.isfinite(number):
+        raise CostError(f"{value!r} has no finite value")
+    return number
+
+
+def _checked_ranges(ranges: Any, columns: tuple[str, ...]) -> dict[str, Interval]:
+    if not isinstance(ranges, Mapping | None):
+        raise CostError("Ranges go by column, as in Amount = [0, 5000].")
+    checked, index = {}, NameIndex(columns)
+    for name, ends in (ranges or {}).items():
+        position = index.find(name)
+        if position is None:
+            hint = suggestion(name, columns) if columns else "Remove it."
+            raise CostError(
+                f"There is a range for {label_text(name)!r}, which no formula uses. {hint}"
+            )
+        pair = list(ends) if isinstance(ends, list | tuple | np.ndarray) else []
+        numbers = len(pair) == 2 and all(map(_is_finite, pair))
+        if not numbers or pair[0] > pair[1]:
+            raise CostError(f"The range of {name!r} must be [low, high] in numbers, not {ends!r}.")
+        checked[columns[position]] = (float(pair[0]), float(pair[1]))
+    return checked

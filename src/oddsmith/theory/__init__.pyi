@@ -1,0 +1,2 @@
+from .holdout import error_bound as error_bound
+from .holdout import mean_bound as mean_bound

@@ -1,0 +1,1 @@
+"""Model files: arrays and a checksummed JSON header. Loading runs no code."""

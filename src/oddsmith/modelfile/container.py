@@ -1,0 +1,91 @@
+"""The file itself: safetensors, with the model's tree and a checksum in its metadata."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import safetensors
+import safetensors.numpy
+
+import oddsmith
+from oddsmith.arrays import AnyArray
+from oddsmith.errors import ModelFileError
+from oddsmith.files import PathLike, replacing
+from oddsmith.modelfile import packing, registry
+
+FORMAT_VERSION = 1
+MAX_HEADER_BYTES = 90_000_000
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Header(_Version, forbid_unknown_fields=True):
+    written_by: str
+    model: Any
+
+
+def save(model: Any, path: PathLike) -> None:
+    """Write a fitted model. The file appears whole, or any earlier one stays as it was."""
+    arrays: dict[str, AnyArray] = {}
+    tree = packing.pack(model, arrays)
+    if registry.tag_of(type(model)) is None:
+        raise ModelFileError(
+            f"save takes an oddsmith model and then a path, not {type(model).__name__}."
+        )
+    if not getattr(model, "__sklearn_is_fitted__", lambda: True)():
+        raise ModelFileError(f"This {type(model).__name__} is not fitted. Call fit before save.")
+    header = msgspec.json.encode(_Header(FORMAT_VERSION, oddsmith.__version__, tree)).decode()
+    metadata = {"oddsmith": header, "sha256": _checksum(header, arrays)}
+    if len(msgspec.json.encode(metadata)) + 100 * len(arrays) > MAX_HEADER_BYTES:
+        raise ModelFileError(f"The model's names and labels take over {MAX_HEADER_BYTES:,} bytes.")
+    with replacing(path) as draft:
+        draft.write_bytes(safetensors.numpy.save(arrays, metadata))
+
+
+def load(path: PathLike) -> Any:
+    """Read a model that `save` wrote. The file is checked first, and no code in it can run."""
+    name = os.fspath(path)
+    header, checksum, arrays = _read(name)
+    if checksum != _checksum(header, arrays):
+        raise ModelFileError(f"{name} is damaged: its checksum does not match. Use another copy.")
+    try:
+        version = msgspec.json.decode(header, type=_Version).format
+        if version == FORMAT_VERSION:
+            return packing.unpack(msgspec.json.decode(header, type=_Header).model, arrays)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise ModelFileError(
+            f"{name} is not a model that this oddsmith can read: {error}."
+        ) from error
+    raise ModelFileError(
+        f"{name} has format {version}, and this oddsmith reads format {FORMAT_VERSION}. "
+        "Upgrade oddsmith."
+    )
+
+
+def _read(name: str) -> tuple[str, str, dict[str, AnyArray]]:
+    try:
+        with open(name, "rb") as raw:
+            if int.from_bytes(raw.read(8), "little") > MAX_HEADER_BYTES:
+                raise ModelFileError(f"{name} is not an oddsmith model file.")
+        with safetensors.safe_open(name, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            if "oddsmith" not in metadata:
+                raise ModelFileError(f"{name} is not an oddsmith model file, or it is damaged.")
+            arrays = {key: file.get_tensor(key) for key in list(file.keys())}
+    except OSError as error:
+        raise ModelFileError(f"Cannot read {name}: {error.strerror or error}.") from error
+    except (safetensors.SafetensorError, TypeError, AttributeError) as error:
+        raise ModelFileError(f"{name} is not an oddsmith model file, or it is damaged.") from error
+    return metadata["oddsmith"], metadata.get("sha256", ""), arrays
+
+
+def _checksum(header: str, arrays: Mapping[str, AnyArray]) -> str:
+    digest = hashlib.sha256(header.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

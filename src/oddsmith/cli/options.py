@@ -1,0 +1,36 @@
+"""Arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from oddsmith.errors import DataError, suggestion
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="Random seed."
+)
+
+
+class Choice(click.Choice[str]):
+    """A choice that suggests the nearest value to a misspelt one."""
+
+    def __init__(self, choices: Any) -> None:
+        super().__init__(list(choices), case_sensitive=False)
+
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        return f"there is no {value!r}. {suggestion(value, self.choices)}"
+
+
+def check_output(output: Path | None, *others: Path | None) -> None:
+    """Refuse, before any long work, an output that has no folder or would replace another file."""
+    if output is None:
+        return
+    if not output.parent.is_dir():
+        raise DataError(f"Cannot write {output}: there is no folder {output.parent}.")
+    if any(other is not None and other.resolve() == output.resolve() for other in others):
+        raise DataError(f"Writing {output} would replace a file that this command uses. Rename it.")

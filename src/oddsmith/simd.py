@@ -102,6 +102,13 @@ def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return builder.call(fused, [a, b, c])
 
 
+def _gather(builder: Any, first: Any, *others: Any) -> Any:
+    for lane, other in enumerate(others, start=1):
+        order = [LANES + lane if position == lane else position for position in range(LANES)]
+        first = builder.shuffle_vector(first, other, ir.VectorType(_INDEX, LANES)(order))
+    return first
+
+
 def _where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
@@ -152,6 +159,7 @@ def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None
 load: Any = intrinsic(_load)  # (array, position)
 store: Any = intrinsic(_store)  # (array, position, lanes)
 splat = _operation(lambda _, a: a, 1)
+gather = _operation(_gather, 4)  # four floats, one for each lane
 multiply_add = _operation(_multiply_add, 3)  # a * b + c
 where_less = _operation(_where_less, 4)  # (a, b, then, otherwise)
 where_nan = _operation(_where_nan, 3)  # (a, then, otherwise)

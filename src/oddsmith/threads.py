@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BLOCK_ROWS = 8192
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 20
 _MOST_PARTIAL_SUMS = 16
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
@@ -89,7 +89,7 @@ def map_tasks(function: Callable[[Item], Result], items: Iterable[Item]) -> list
 
 def block_rows(cells_per_row: int) -> int:
     """Rows in a block, such that a block of wide rows still stays in the cache."""
-    return max(16, min(2 * BLOCK_ROWS, _BLOCK_CELLS // max(1, cells_per_row)))
+    return max(16, min(4 * BLOCK_ROWS, _BLOCK_CELLS // max(1, cells_per_row)))
 
 
 def blocks(n_rows: int, size: int = BLOCK_ROWS) -> list[slice]:

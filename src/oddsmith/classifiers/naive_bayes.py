@@ -31,11 +31,14 @@ class ColumnStatistics:
 
     @classmethod
     def of(cls, training: Training, bins: Bins) -> ColumnStatistics:
-        n_classes = len(training.classes)
-        sizes = np.concatenate([training.table.sizes, bins.sizes])
+        table, n_classes = training.table, len(training.classes)
+        sizes = np.concatenate([table.sizes, bins.sizes])
 
         def of_block(rows: slice) -> ColumnStatistics:
-            batch = bins.apply_to_batch(training.table.batch(rows))
+            if bins.edges:
+                batch = bins.apply_to_batch(table.batch(rows))
+            else:
+                batch = Batch(np.ascontiguousarray(table.codes[:, rows]), table.numbers.view(rows))
             labelled = (training.states[rows], training.weights_of(rows), n_classes)
             counts = Counts.of(batch.codes, sizes, *labelled)
             return cls(
@@ -44,7 +47,7 @@ class ColumnStatistics:
                 Moments.of(batch.numbers, *labelled),
             )
 
-        size = threads.block_rows(training.table.n_features)
+        size = threads.block_rows(table.n_features)
         return threads.sum_blocks(of_block, len(training), size)
 
     def __add__(self, other: ColumnStatistics) -> ColumnStatistics:

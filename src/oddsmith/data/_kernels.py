@@ -23,15 +23,32 @@ def pack_small(values: AnyArray, codes: CodeArray) -> None:
 
 
 @kernel
-def transpose_codes(by_row: CodeArray, codes: CodeArray, start: int) -> None:
-    """Copy (rows, columns) `by_row` into (columns, all rows) `codes`, from row `start`."""
-    n_rows, n_columns = by_row.shape
+def pack_small_rows(values: AnyArray, codes: CodeArray, start: int) -> None:
+    """(rows, columns) `values` into (columns, all rows) `codes`, from row `start`."""
+    n_rows, n_columns = values.shape
+    tile = np.empty((_TILE_ROWS, n_columns), np.uint8)
     for first in range(0, n_rows, _TILE_ROWS):
-        tile = by_row[first : first + _TILE_ROWS]
+        size = min(_TILE_ROWS, n_rows - first)
+        pack_small(values[first : first + size].reshape(-1), tile.reshape(-1))
         for column in range(n_columns):
             target = codes[column, start + first :]
-            for row in range(len(tile)):
+            for row in range(size):
                 target[row] = tile[row, column]
+
+
+@kernel
+def gather_rows(columns: FloatArray, start: int, block: FloatArray) -> None:
+    """Rows from `start` of (columns, all rows) `columns` into (rows, columns) `block`."""
+    n_rows, n_columns = block.shape
+    for first in range(0, n_rows, 4 * _TILE_ROWS):
+        tile, source = block[first : first + 4 * _TILE_ROWS], columns[:, start + first :]
+        for j in range(0, n_columns, 4):  # four at a time, to write whole runs of a cache line
+            k, m, n = min(j + 1, n_columns - 1), min(j + 2, n_columns - 1), min(j + 3, n_columns - 1)
+            a, b, c, d = source[j], source[k], source[m], source[n]
+            for row in range(len(tile)):
+                target = tile[row]
+                target[np.uint64(j)], target[np.uint64(k)] = a[row], b[row]
+                target[np.uint64(m)], target[np.uint64(n)] = c[row], d[row]
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddsmith import threads
-from oddsmith.arrays import AnyArray, FloatArray
+from oddsmith.arrays import AnyArray, CodeArray, FloatArray
 from oddsmith.data.frame import Frame
 from oddsmith.data.labels import code_type
 from oddsmith.data.names import label_text
@@ -43,23 +43,33 @@ def locate(schema: Schema, frame: Frame, owner: str = "the model") -> list[int]:
 def encode(schema: Schema, frame: Frame, owner: str = "the model") -> Table:
     """Unseen categories become missing."""
     positions = locate(schema, frame, owner)
+    return Table(_codes(schema, frame, positions), schema.sizes, _numbers(schema, frame, positions))
+
+
+def _codes(schema: Schema, frame: Frame, positions: Sequence[int]) -> CodeArray:
     features = schema.categorical
     dtype = code_type(int(schema.sizes.max(initial=0)))
-    codes = np.empty((len(features), len(frame)), dtype=dtype)
     sources = [feature.source for feature in features if feature.part == "value"]
     labels = dict(zip(sources, frame.labels([positions[j] for j in sources]), strict=True))
+    lookups = {j: [0, *map(schema.columns[j].code_of, labels[j].values)] for j in sources}
+    if frame.matrix is not None and len(sources) == len(schema.columns):
+        packed: CodeArray | None = labels[0].codes.base
+        unchanged = all(lookup == list(range(len(lookup))) for lookup in lookups.values())
+        shared = all(own.codes.base is packed for own in labels.values())
+        if unchanged and shared and packed is not None and packed.dtype == dtype:
+            return packed  # the array held the codes already, so a second copy is spared
+    codes = np.empty((len(features), len(frame)), dtype=dtype)
 
     def fill(index: int) -> None:
         source, part = features[index].source, features[index].part
         if part == "value":
-            lookup = [0, *map(schema.columns[source].code_of, labels[source].values)]
-            labels[source].translate(np.array(lookup, dtype=dtype), codes[index])
+            labels[source].translate(np.array(lookups[source], dtype=dtype), codes[index])
         else:
             codes[index] = _calendar_codes(frame.days(positions[source]), part)
 
     with threads.limit(None if len(frame) >= _ROWS_WORTH_THREADS else 1):
         threads.map_tasks(fill, range(len(features)))
-    return Table(codes, schema.sizes, _numbers(schema, frame, positions))
+    return codes
 
 
 def grow(

@@ -101,10 +101,7 @@ def _pack(matrix: AnyArray) -> tuple[CodeArray, CodeArray]:
         _kernels.pack_small(np.ascontiguousarray(matrix[:, column]), codes[column])
 
     def pack_rows(rows: slice) -> None:
-        block = np.ascontiguousarray(matrix[rows])
-        by_row = np.empty(block.shape, dtype=np.uint8)
-        _kernels.pack_small(block.reshape(-1), by_row.reshape(-1))
-        _kernels.transpose_codes(by_row, codes, rows.start)
+        _kernels.pack_small_rows(np.ascontiguousarray(matrix[rows]), codes, rows.start)
 
     if matrix.strides[0] == matrix.itemsize:
         threads.map_tasks(pack_column, range(n_columns))

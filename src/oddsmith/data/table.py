@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,15 +28,18 @@ class Numbers:
         if not self.names:
             size = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
             return np.empty((size, 0))
-        if isinstance(self.source, np.ndarray):
-            picked = self.source[rows]
-        else:
-            picked = np.array([column[rows] for column in self.source], dtype=np.float64).T
-        block = np.ascontiguousarray(picked, dtype=np.float64)
-        if _kernels.has_infinity(block.reshape(-1)):
-            row, column = np.argwhere(np.isinf(block))[0]
-            raise self._infinite(np.arange(self.n_rows)[rows][row], column)
-        return block
+        block = self._gathered(rows)
+        return self._finite(block, rows, [block.reshape(-1)])
+
+    def view(self, rows: slice) -> FloatArray:
+        """Like `block`, but not transposed, for a kernel that takes either order."""
+        if self.names and not isinstance(self.source, np.ndarray):
+            columns = np.array([column[rows] for column in self.source], dtype=np.float64)
+            return self._finite(columns.T, rows, [columns.reshape(-1)])
+        if isinstance(self.source, np.ndarray) and np.isfortran(self.source):
+            view = self.source[rows].astype(np.float64, copy=False)
+            return self._finite(view, rows, view.T)
+        return self.block(rows)
 
     def column(self, position: int) -> FloatArray:
         """One contiguous float64 column. It may be the user's memory."""
@@ -45,6 +48,22 @@ class Numbers:
         if _kernels.has_infinity(values):
             raise self._infinite(int(np.isinf(values).argmax()), position)
         return values
+
+    def _gathered(self, rows: Rows) -> FloatArray:
+        source = self.source
+        if not isinstance(source, np.ndarray):
+            columns = np.array([column[rows] for column in source], dtype=np.float64)
+            return _by_row(columns, range(columns.shape[1]))
+        by_column = source.dtype == np.float64 and np.isfortran(source)
+        if by_column and isinstance(rows, slice) and rows.step is None:
+            return _by_row(source.T, range(self.n_rows)[rows])
+        return np.ascontiguousarray(source[rows], dtype=np.float64)
+
+    def _finite(self, block: FloatArray, rows: Rows, runs: Iterable[FloatArray]) -> FloatArray:
+        if any(map(_kernels.has_infinity, runs)):
+            row, column = np.argwhere(np.isinf(block))[0]
+            raise self._infinite(np.arange(self.n_rows)[rows][row], column)
+        return block
 
     def _infinite(self, row: int, column: int) -> DataError:
         return DataError(
@@ -93,6 +112,12 @@ class Table:
         batch = self.batch(rows)
         numbers = Numbers(batch.numbers, self.numbers.names, len(batch))
         return Table(batch.codes, self.sizes, numbers)
+
+
+def _by_row(columns: FloatArray, rows: range) -> FloatArray:
+    block = np.empty((len(rows), len(columns)))
+    _kernels.gather_rows(columns, rows.start, block)
+    return block
 
 
 def slot_starts(sizes: IntArray) -> IntArray:

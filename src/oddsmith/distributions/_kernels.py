@@ -101,18 +101,18 @@ def add_lookups(
 
 
 @inlined
-def _add_gaps(values: Lanes, weight: float, sums: FloatArray, at: int) -> None:
-    pivot = simd.load(sums, at)
-    pivot = simd.where_nan(pivot, values, pivot)
-    gap = simd.where_nan(values, 0.0, values - pivot)
-    weighted = gap * weight
-    simd.store(sums, at, pivot)
-    at += LANES
-    simd.store(sums, at, simd.load(sums, at) + simd.where_nan(values, 0.0, weight))
-    at += LANES
-    simd.store(sums, at, simd.load(sums, at) + weighted)
-    at += LANES
-    simd.store(sums, at, simd.multiply_add(weighted, gap, simd.load(sums, at)))
+def _sort_by_state(states: IntArray, weights: FloatArray, order: IntArray, ends: IntArray) -> None:
+    """Rows of positive weight, state after state. State k's run stops at `ends[k]`."""
+    ends[:] = 0
+    for row in range(len(states)):
+        ends[states[row]] += weights[row] > 0
+    start = 0
+    for state in range(len(ends)):
+        ends[state], start = start, start + ends[state]
+    for row in range(len(states)):
+        if weights[row] > 0:
+            order[ends[states[row]]] = row
+            ends[states[row]] += 1
 
 
 @kernel
@@ -121,24 +121,36 @@ def add_shifted_sums(
 ) -> None:
     """Sums of gaps from a pivot, which is the first value seen and so cannot be far from the rest.
 
-    `sums` is (states, groups of columns, [pivot, weight, gaps, squared gaps], lanes).
+    `numbers` may lie in any order in memory. `sums` is (states, groups of columns, [pivot, weight,
+    gaps, squared gaps], lanes).
     """
-    n_rows, n_columns = numbers.shape
-    spare = np.full(LANES, np.nan)
-    for row in range(n_rows):
-        weight = weights[row]
-        if weight == 0:
-            continue
-        at = states[row] * sums.shape[1] * 4 * LANES
-        for position in range(row * n_columns, (row + 1) * n_columns, LANES):
-            if position + LANES <= numbers.size:  # lanes past the row's end land in padding
-                values = simd.load(numbers, position)
-            else:
-                for lane in range(numbers.size - position):
-                    spare[lane] = numbers.flat[position + lane]
-                values = simd.load(spare, 0)
-            _add_gaps(values, weight, sums, at)
-            at += 4 * LANES
+    n_states, n_groups = sums.shape[:2]
+    last = numbers.shape[1] - 1
+    order, ends = np.empty(2 * TILE_ROWS, np.int64), np.empty(n_states, np.int64)
+    for first in range(0, len(numbers), len(order)):
+        rows = slice(first, first + len(order))
+        tile, tile_weights = numbers[rows], weights[rows]
+        _sort_by_state(states[rows], tile_weights, order, ends)  # so that sums stay in registers
+        for group in range(n_groups):
+            j = group * LANES
+            a, b = tile[:, j], tile[:, min(j + 1, last)]
+            c, d = tile[:, min(j + 2, last)], tile[:, min(j + 3, last)]
+            for state in range(n_states):
+                at = (state * n_groups + group) * 4 * LANES
+                pivot, total = simd.load(sums, at), simd.load(sums, at + LANES)
+                gaps, squares = simd.load(sums, at + 2 * LANES), simd.load(sums, at + 3 * LANES)
+                for member in order[ends[state - 1] if state else 0 : ends[state]]:
+                    row = np.uint64(member)
+                    values, weight = simd.gather(a[row], b[row], c[row], d[row]), tile_weights[row]
+                    pivot = simd.where_nan(pivot, values, pivot)
+                    gap = simd.where_nan(values, 0.0, values - pivot)
+                    total += simd.where_nan(values, 0.0, weight)
+                    gaps += gap * weight
+                    squares += gap * weight * gap
+                simd.store(sums, at, pivot)
+                simd.store(sums, at + LANES, total)
+                simd.store(sums, at + 2 * LANES, gaps)
+                simd.store(sums, at + 3 * LANES, squares)
 
 
 @inlined

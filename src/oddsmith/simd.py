@@ -96,6 +96,17 @@ def _store(_: Any, array: Any, position: Any, value: Any) -> Any:
     return (types.none(array, types.int64, _lanes), generate) if _is_float_block(array) else None
 
 
+def _prefetch(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [pointer, _INDEX(0), _INDEX(2), _INDEX(1)])  # read, second level, data
+        return context.get_dummy_value()
+
+    return types.none(types.uint64), generate
+
+
 def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
     fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f64")
@@ -158,6 +169,7 @@ def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None
 
 load: Any = intrinsic(_load)  # (array, position)
 store: Any = intrinsic(_store)  # (array, position, lanes)
+prefetch: Any = intrinsic(_prefetch)  # (address in bytes), which need not be valid
 splat = _operation(lambda _, a: a, 1)
 gather = _operation(_gather, 4)  # four floats, one for each lane
 multiply_add = _operation(_multiply_add, 3)  # a * b + c

@@ -38,9 +38,13 @@ class ColumnStatistics:
             if bins.edges:
                 batch = bins.apply_to_batch(table.batch(rows))
             else:
-                batch = Batch(np.ascontiguousarray(table.codes[:, rows]), table.numbers.view(rows))
+                codes = np.ascontiguousarray(table.codes[:, rows])
+                batch = Batch(codes, table.numbers.unchecked(rows))
             labelled = (training.states[rows], training.weights_of(rows), n_classes)
             counts = Counts.of(batch.codes, sizes, *labelled)
+            moments = Moments.of(batch.numbers, *labelled)
+            if not np.isfinite(moments.scatter).all():
+                table.numbers.block(rows)  # names the infinite cell
             return cls(
                 np.bincount(*labelled).astype(np.float64),
                 counts,

@@ -43,7 +43,11 @@ def gather_rows(columns: FloatArray, start: int, block: FloatArray) -> None:
     for first in range(0, n_rows, 4 * _TILE_ROWS):
         tile, source = block[first : first + 4 * _TILE_ROWS], columns[:, start + first :]
         for j in range(0, n_columns, 4):  # four at a time, to write whole runs of a cache line
-            k, m, n = min(j + 1, n_columns - 1), min(j + 2, n_columns - 1), min(j + 3, n_columns - 1)
+            k, m, n = (
+                min(j + 1, n_columns - 1),
+                min(j + 2, n_columns - 1),
+                min(j + 3, n_columns - 1),
+            )
             a, b, c, d = source[j], source[k], source[m], source[n]
             for row in range(len(tile)):
                 target = tile[row]

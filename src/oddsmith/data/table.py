@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,17 +29,18 @@ class Numbers:
             size = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
             return np.empty((size, 0))
         block = self._gathered(rows)
-        return self._finite(block, rows, [block.reshape(-1)])
+        if _kernels.has_infinity(block.reshape(-1)):
+            row, column = np.argwhere(np.isinf(block))[0]
+            raise self._infinite(np.arange(self.n_rows)[rows][row], column)
+        return block
 
-    def view(self, rows: slice) -> FloatArray:
-        """Like `block`, but not transposed, for a kernel that takes either order."""
-        if self.names and not isinstance(self.source, np.ndarray):
-            columns = np.array([column[rows] for column in self.source], dtype=np.float64)
-            return self._finite(columns.T, rows, [columns.reshape(-1)])
-        if isinstance(self.source, np.ndarray) and np.isfortran(self.source):
-            view = self.source[rows].astype(np.float64, copy=False)
-            return self._finite(view, rows, view.T)
-        return self.block(rows)
+    def unchecked(self, rows: slice) -> FloatArray:
+        """Like `block`, but in either memory order, and with any infinity left for the caller."""
+        if isinstance(self.source, np.ndarray):
+            return self.source[rows].astype(np.float64, copy=False)
+        if not self.names:
+            return self.block(rows)
+        return np.array([column[rows] for column in self.source], dtype=np.float64).T
 
     def column(self, position: int) -> FloatArray:
         """One contiguous float64 column. It may be the user's memory."""
@@ -58,12 +59,6 @@ class Numbers:
         if by_column and isinstance(rows, slice) and rows.step is None:
             return _by_row(source.T, range(self.n_rows)[rows])
         return np.ascontiguousarray(source[rows], dtype=np.float64)
-
-    def _finite(self, block: FloatArray, rows: Rows, runs: Iterable[FloatArray]) -> FloatArray:
-        if any(map(_kernels.has_infinity, runs)):
-            row, column = np.argwhere(np.isinf(block))[0]
-            raise self._infinite(np.arange(self.n_rows)[rows][row], column)
-        return block
 
     def _infinite(self, row: int, column: int) -> DataError:
         return DataError(

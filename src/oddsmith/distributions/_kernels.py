@@ -126,11 +126,13 @@ def add_shifted_sums(
     """
     n_states, n_groups = sums.shape[:2]
     last = numbers.shape[1] - 1
-    order, ends = np.empty(2 * TILE_ROWS, np.int64), np.empty(n_states, np.int64)
+    order, ends = np.empty(TILE_ROWS, np.int64), np.empty(n_states, np.int64)
+    by_row = numbers.strides[1] == numbers.itemsize
     for first in range(0, len(numbers), len(order)):
         rows = slice(first, first + len(order))
         tile, tile_weights = numbers[rows], weights[rows]
         _sort_by_state(states[rows], tile_weights, order, ends)  # so that sums stay in registers
+        upcoming = np.uint64(tile.ctypes.data) + np.uint64(len(tile) * tile.strides[0])
         for group in range(n_groups):
             j = group * LANES
             a, b = tile[:, j], tile[:, min(j + 1, last)]
@@ -140,6 +142,9 @@ def add_shifted_sums(
                 pivot, total = simd.load(sums, at), simd.load(sums, at + LANES)
                 gaps, squares = simd.load(sums, at + 2 * LANES), simd.load(sums, at + 3 * LANES)
                 for member in order[ends[state - 1] if state else 0 : ends[state]]:
+                    if by_row:  # the processor cannot foresee these jumps, so fetch the next tile
+                        simd.prefetch(upcoming)
+                        upcoming += np.uint64(LANES * numbers.itemsize)
                     row = np.uint64(member)
                     values, weight = simd.gather(a[row], b[row], c[row], d[row]), tile_weights[row]
                     pivot = simd.where_nan(pivot, values, pivot)

@@ -32,9 +32,10 @@ class Moments:
             _kernels.add_shifted_sums(numbers, states, weights, sums)
         by_column = sums.transpose(2, 0, 1, 3).reshape(4, n_states, padded(n_columns))
         pivot, weight, gaps, squares = by_column[..., :n_columns]
-        shift = ratio(gaps, weight, 0.0)
-        mean = np.where(weight > 0, pivot + shift, 0.0)
-        return cls(weight.copy(), mean, np.maximum(squares - shift * gaps, 0))
+        with np.errstate(invalid="ignore", over="ignore"):  # callers check for a finite scatter
+            shift = np.where(weight > 0, gaps / weight, 0.0)
+            mean = np.where(weight > 0, pivot + shift, 0.0)
+            return cls(weight.copy(), mean, np.maximum(squares - shift * gaps, 0))
 
     def __add__(self, other: Moments) -> Moments:
         weight = self.weight + other.weight

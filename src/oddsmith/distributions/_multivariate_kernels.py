@@ -1,0 +1,228 @@
+"""Compiled loops for correlated Gaussian columns with any pattern of holes.
+
+Lanes run across a group of four states, and a group's arrays end in an axis of lanes. Gaps from the
+mean are in standard deviations. With P the precision matrix and M a row's holes, the holes have
+covariance inv(P_MM) and mean -inv(P_MM) P_MO gap_O, so a row costs only the cube of its holes.
+"""
+
+import math
+
+import numpy as np
+
+from oddsmith import simd, vectors
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.compiling import inlined, kernel
+from oddsmith.simd import LANES, Lanes
+
+_TILE_ROWS = 32
+_FARTHEST_GAP = 1e100  # so that an absurd value cannot overflow a sum of squares
+
+
+@inlined
+def _get(array: FloatArray, cell: int) -> Lanes:
+    return simd.load(array, cell * LANES)
+
+
+@inlined
+def _put(array: FloatArray, cell: int, value: Lanes) -> None:
+    simd.store(array, cell * LANES, value)
+
+
+@inlined
+def _add(array: FloatArray, cell: int, value: Lanes) -> None:
+    simd.store(array, cell * LANES, simd.load(array, cell * LANES) + value)
+
+
+@inlined
+def _sweep(matrix: FloatArray, size: int, spare: FloatArray) -> Lanes:
+    """Turn a lower triangle into minus its inverse, and return its log-determinant."""
+    log_determinant = simd.splat(0.0)
+    for k in range(size):
+        for i in range(size):
+            _put(spare, i, _get(matrix, max(i, k) * size + min(i, k)))
+        pivot = simd.maximum(_get(spare, k), 0.5)  # at least 1, but for rounding
+        log_determinant += vectors.log(pivot)
+        inverse = 1.0 / pivot
+        for i in range(size):
+            factor = _get(spare, i) * inverse
+            for j in range(i + 1):
+                _put(matrix, i * size + j, _get(matrix, i * size + j) - factor * _get(spare, j))
+        for i in range(size):
+            _put(matrix, max(i, k) * size + min(i, k), _get(spare, i) * inverse)
+        _put(matrix, k * size + k, 0.0 - inverse)
+    return log_determinant
+
+
+@kernel
+def fill_gaps(
+    numbers: FloatArray,
+    shape: FloatArray,
+    precision: FloatArray,
+    shares: FloatArray,
+    gaps: FloatArray,
+    variances: FloatArray,
+    offsets: FloatArray,
+    scatter: FloatArray,
+    work: FloatArray,
+    holes: IntArray,
+) -> None:
+    """Write each row's gaps for one group, with its holes at their conditional means.
+
+    `shape` is ([mean, 1 / deviation, log peak], columns), and `gaps` is (rows, padded columns).
+    `variances` gets those of the holes, and `offsets` what the holes add to a row's log-density.
+    If there are `shares`, their products with the holes' covariance are added to `scatter`.
+    """
+    n_rows, n = numbers.shape
+    stride = gaps.shape[1]
+    spare = np.empty((n, LANES))
+    for row in range(n_rows):
+        n_holes, base = 0, row * stride
+        for j in range(n):
+            value = numbers[row, j]
+            gap = (value - _get(shape, j)) * _get(shape, n + j)
+            gap = simd.maximum(simd.minimum(gap, _FARTHEST_GAP), -_FARTHEST_GAP)
+            _put(gaps, base + j, simd.where_nan(value, 0.0, gap))
+            holes[np.uint64(n_holes)] = j
+            n_holes += math.isnan(value)
+        offset = simd.splat(0.0)
+        if n_holes:
+            for a in range(n_holes):
+                offset -= _get(shape, 2 * n + holes[a])
+                for b in range(a + 1):
+                    _put(work, a * n_holes + b, _get(precision, holes[a] * n + holes[b]))
+            offset -= 0.5 * _sweep(work, n_holes, spare)
+            for a in range(n_holes):
+                pull, start = simd.splat(0.0), holes[a] * n
+                for j in range(n):
+                    pull = simd.multiply_add(_get(precision, start + j), _get(gaps, base + j), pull)
+                _put(spare, a, pull)
+            for a in range(n_holes):
+                gap = simd.splat(0.0)
+                for b in range(n_holes):
+                    gap += _get(work, max(a, b) * n_holes + min(a, b)) * _get(spare, b)
+                _put(gaps, base + holes[a], gap)
+                _put(variances, base + holes[a], 0.0 - _get(work, a * n_holes + a))
+                if len(shares):
+                    share = 0.0 - _get(shares, row)
+                    for b in range(a + 1):
+                        cell = holes[a] * stride + holes[b]
+                        _add(scatter, cell, share * _get(work, a * n_holes + b))
+        _put(offsets, row, offset)
+
+
+@kernel
+def add_log_density(
+    numbers: FloatArray,
+    shape: FloatArray,
+    precision: FloatArray,
+    whitening: FloatArray,
+    peaks: FloatArray,
+    scores: FloatArray,
+) -> None:
+    """`whitening` is (groups, padded columns, padded columns), and lower triangular."""
+    n_rows, n = numbers.shape
+    stride, n_groups = whitening.shape[1], len(shape)
+    gaps, variances = np.zeros((_TILE_ROWS, stride, LANES)), np.empty((_TILE_ROWS, stride, LANES))
+    offsets, no_shares = np.zeros((_TILE_ROWS, LANES)), np.empty((0, LANES))
+    work, holes = np.empty((n, n, LANES)), np.empty(n, np.int64)
+    for group in range(n_groups):
+        own, inverse, matrix = shape[group], precision[group], whitening[group]
+        for first in range(0, n_rows, _TILE_ROWS):
+            tile = numbers[first : first + _TILE_ROWS]
+            fill_gaps(tile, own, inverse, no_shares, gaps, variances, offsets, work, work, holes)
+            for row in range(0, len(tile), 4):
+                a = b = c = d = simd.splat(0.0)
+                for i in range(0, n, 2):  # four rows by two outputs fill the registers
+                    a0 = b0 = c0 = d0 = a1 = b1 = c1 = d1 = simd.splat(0.0)
+                    for j in range(i + 2):
+                        upper, lower = (
+                            _get(matrix, i * stride + j),
+                            _get(matrix, (i + 1) * stride + j),
+                        )
+                        at = row * stride + j
+                        gap_a, gap_b = _get(gaps, at), _get(gaps, at + stride)
+                        gap_c, gap_d = _get(gaps, at + 2 * stride), _get(gaps, at + 3 * stride)
+                        a0, a1 = a0 + upper * gap_a, a1 + lower * gap_a
+                        b0, b1 = b0 + upper * gap_b, b1 + lower * gap_b
+                        c0, c1 = c0 + upper * gap_c, c1 + lower * gap_c
+                        d0, d1 = d0 + upper * gap_d, d1 + lower * gap_d
+                    a, b = a + (a0 * a0 + a1 * a1), b + (b0 * b0 + b1 * b1)
+                    c, d = c + (c0 * c0 + c1 * c1), d + (d0 * d0 + d1 * d1)
+                _add(offsets, row, -0.5 * a)
+                _add(offsets, row + 1, -0.5 * b)
+                _add(offsets, row + 2, -0.5 * c)
+                _add(offsets, row + 3, -0.5 * d)
+            for row in range(len(tile)):
+                cell = (first + row) * n_groups + group
+                _add(scores, cell, _get(peaks, group) + _get(offsets, row))
+
+
+@kernel
+def add_scatter(
+    numbers: FloatArray,
+    shape: FloatArray,
+    precision: FloatArray,
+    shares: FloatArray,
+    sums: FloatArray,
+    scatters: FloatArray,
+) -> None:
+    """Add expected gaps and, after them, the weight to `sums`, and products to `scatters`.
+
+    `sums` is (groups, columns + 1). `scatters` is (groups, padded columns, padded columns), and
+    only its lower triangle is whole.
+    """
+    n_rows, n = numbers.shape
+    stride, n_groups = scatters.shape[1], len(shape)
+    gaps, variances = np.zeros((_TILE_ROWS, stride, LANES)), np.empty((_TILE_ROWS, stride, LANES))
+    offsets, weights = np.empty((_TILE_ROWS, LANES)), np.empty((_TILE_ROWS, LANES))
+    work, holes = np.empty((n, n, LANES)), np.empty(n, np.int64)
+    weighted, kept = np.empty((_TILE_ROWS, 2, LANES)), np.empty((_TILE_ROWS, n))
+    for group in range(n_groups):
+        own, inverse, scatter, total = shape[group], precision[group], scatters[group], sums[group]
+        source = 0
+        while source < n_rows:
+            size = 0
+            while (
+                size < _TILE_ROWS and source < n_rows
+            ):  # skipping rows that the group has no part in
+                share = _get(shares, source * n_groups + group)
+                if simd.largest(share) > 0:
+                    _put(weights, size, share)
+                    _add(total, n, share)
+                    for j in range(n):
+                        kept[size, j] = numbers[source, j]
+                    size += 1
+                source += 1
+            tile = kept[:size]
+            fill_gaps(tile, own, inverse, weights, gaps, variances, offsets, scatter, work, holes)
+            for i in range(0, n, 2):
+                upper_sum = lower_sum = simd.splat(0.0)
+                for row in range(size):
+                    upper = _get(weights, row) * _get(gaps, row * stride + i)
+                    lower = _get(weights, row) * _get(gaps, row * stride + i + 1)
+                    _put(weighted, 2 * row, upper)
+                    _put(weighted, 2 * row + 1, lower)
+                    upper_sum, lower_sum = upper_sum + upper, lower_sum + lower
+                _add(total, i, upper_sum)
+                _add(total, i + 1, lower_sum)  # past the last column this is 0
+                for j in range(0, i + 2, 4):
+                    _add_products(weighted, gaps, size, i, j, scatter)
+
+
+@inlined
+def _add_products(
+    weighted: FloatArray, gaps: FloatArray, size: int, i: int, j: int, scatter: FloatArray
+) -> None:
+    """The block of two by four cells that starts at (i, j)."""
+    stride = len(scatter)
+    a0 = b0 = c0 = d0 = a1 = b1 = c1 = d1 = simd.splat(0.0)
+    for row in range(size):
+        upper, lower, at = _get(weighted, 2 * row), _get(weighted, 2 * row + 1), row * stride + j
+        a, b, c, d = _get(gaps, at), _get(gaps, at + 1), _get(gaps, at + 2), _get(gaps, at + 3)
+        a0, b0, c0, d0 = a0 + upper * a, b0 + upper * b, c0 + upper * c, d0 + upper * d
+        a1, b1, c1, d1 = a1 + lower * a, b1 + lower * b, c1 + lower * c, d1 + lower * d
+    at = i * stride + j
+    for upper, lower in ((a0, a1), (b0, b1), (c0, c1), (d0, d1)):
+        _add(scatter, at, upper)
+        _add(scatter, at + stride, lower)
+        at += 1

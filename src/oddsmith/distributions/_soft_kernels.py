@@ -1,0 +1,145 @@
+"""Compiled loops for independent columns whose rows are shared among states.
+
+Lanes run across the states, so `shares` and `scores` are (rows, padded states).
+"""
+
+import math
+
+import numpy as np
+
+from oddsmith import simd, vectors
+from oddsmith.arrays import CodeArray, FloatArray, IntArray
+from oddsmith.compiling import kernel
+from oddsmith.simd import LANES
+
+_TILE_ROWS = 128
+
+
+@kernel
+def to_shares(scores: FloatArray, weights: FloatArray, log_totals: FloatArray) -> None:
+    """Turn each row of scores into its softmax times its weight, and write its log-sum-exp."""
+    n_rows, width = scores.shape
+    for row in range(n_rows):
+        peaks = simd.splat(-np.inf)
+        for at in range(row * width, (row + 1) * width, LANES):
+            peaks = simd.maximum(peaks, simd.load(scores, at))
+        peak = log_totals[row] = simd.largest(peaks)
+        for at in range(row * width, (row + 1) * width, LANES):
+            gap = simd.load(scores, at) - peak
+            # Tiny shares become 0, or else their products would be subnormal, which is slow.
+            simd.store(scores, at, simd.where_less(gap, -400.0, -np.inf, gap))
+    for at in range(0, n_rows * width, LANES):
+        simd.store(scores, at, vectors.exp(simd.load(scores, at)))
+    totals = np.ones(n_rows + LANES)
+    for row in range(n_rows):
+        sums = simd.splat(0.0)
+        for at in range(row * width, (row + 1) * width, LANES):
+            sums += simd.load(scores, at)
+        totals[row] = simd.total(sums)
+        scale = weights[row] / totals[row]
+        for at in range(row * width, (row + 1) * width, LANES):
+            simd.store(scores, at, simd.load(scores, at) * scale)
+    for at in range(0, n_rows, LANES):
+        simd.store(totals, at, vectors.log(simd.load(totals, at)))
+    for row in range(n_rows):
+        log_totals[row] += totals[row]
+
+
+@kernel
+def add_counts(codes: CodeArray, starts: IntArray, shares: FloatArray, table: FloatArray) -> None:
+    """Add each row's shares to its slot of every column in (slots, padded states) `table`."""
+    n_rows, width = shares.shape
+    for first in range(0, n_rows, _TILE_ROWS):
+        for column in range(len(codes)):
+            own, start = codes[column, first : first + _TILE_ROWS], starts[column]
+            for lane in range(0, width, LANES):
+                for row in range(len(own)):
+                    at = (start + own[row]) * width + lane
+                    share = simd.load(shares, (first + row) * width + lane)
+                    simd.store(table, at, simd.load(table, at) + share)
+
+
+@kernel
+def add_gap_sums(
+    numbers: FloatArray, pivots: FloatArray, shares: FloatArray, sums: FloatArray
+) -> None:
+    """`pivots` is (columns, padded states); `sums` is that for [weight, gaps, squared gaps]."""
+    n_rows, n_columns = numbers.shape
+    width = shares.shape[1]
+    for first in range(0, n_rows, _TILE_ROWS):
+        tile = numbers[first : first + _TILE_ROWS]
+        for column in range(n_columns):
+            for lane in range(0, width, LANES):
+                at = column * width + lane
+                pivot = simd.load(pivots, at)
+                weight = gaps = squares = simd.splat(0.0)
+                for row in range(len(tile)):
+                    value = tile[row, column]
+                    share = simd.where_nan(
+                        value, 0.0, simd.load(shares, (first + row) * width + lane)
+                    )
+                    gap = simd.where_nan(value, 0.0, value - pivot)
+                    weighted = gap * share
+                    weight += share
+                    gaps += weighted
+                    squares = simd.multiply_add(weighted, gap, squares)
+                for part in (weight, gaps, squares):
+                    simd.store(sums, at, simd.load(sums, at) + part)
+                    at += pivots.size
+
+
+@kernel
+def add_knot_sums(
+    numbers: FloatArray, knots: FloatArray, shares: FloatArray, sums: FloatArray
+) -> None:
+    """Credit each cell to the last knot at or below it, or else to the first.
+
+    `knots` is (columns, knots); `sums` is (columns, knots, [weight, distance], padded states).
+    """
+    n_rows, n_columns = numbers.shape
+    n_knots, width = knots.shape[1], shares.shape[1]
+    found = np.empty(n_rows, np.int64)
+    for column in range(n_columns):
+        own, values = knots[column], numbers[:, column].copy()
+        found[:] = 0
+        span = n_knots
+        while span > 1:  # all rows bisect in step, so that their loads overlap
+            half = span // 2
+            for row in range(n_rows):
+                found[row] += half * (own[np.uint64(found[row] + half)] <= values[row])
+            span -= half
+        for row in range(n_rows):
+            if not math.isnan(values[row]):
+                distance = abs(values[row] - own[found[row]])
+                for lane in range(0, width, LANES):
+                    at = (column * n_knots + found[row]) * 2 * width + lane
+                    share = simd.load(shares, row * width + lane)
+                    simd.store(sums, at, simd.load(sums, at) + share)
+                    simd.store(sums, at + width, simd.load(sums, at + width) + share * distance)
+
+
+@kernel
+def add_poisson(
+    numbers: FloatArray, shape: FloatArray, log_factorials: FloatArray, scores: FloatArray
+) -> int:
+    """`shape` is ([rate, log rate], columns, padded states).
+
+    Returns the flat position of the first cell that is not a count, or -1.
+    """
+    n_rows, n_columns = numbers.shape
+    width = scores.shape[1]
+    for row in range(n_rows):
+        for column in range(n_columns):
+            count = numbers[row, column]
+            if math.isnan(count):
+                continue
+            if count < 0 or count > 2.0**53 or count != np.floor(count):
+                return row * n_columns + column
+            listed = count < len(log_factorials)
+            orders = log_factorials[int(count)] if listed else math.lgamma(count + 1)
+            for lane in range(0, width, LANES):
+                rate = simd.load(shape, column * width + lane)
+                log_rate = simd.load(shape, (n_columns + column) * width + lane)
+                at = row * width + lane
+                simd.store(scores, at, simd.load(scores, at) + (count * log_rate - rate - orders))
+    return -1

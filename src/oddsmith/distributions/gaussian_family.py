@@ -1,0 +1,197 @@
+"""Estimating Gaussians with spherical, diagonal, tied or full covariance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.data.table import Batch, Table
+from oddsmith.distributions.base import ratio
+from oddsmith.distributions.families import LEAST_WEIGHT
+from oddsmith.distributions.location_scale import LEAST_VARIANCE_SHARE, Gaussian
+from oddsmith.distributions.moments import Moments
+from oddsmith.distributions.multivariate import Multivariate, Scatter, outer
+from oddsmith.distributions.soft_moments import overall_moments, shared_moments
+from oddsmith.errors import DataError, TooLargeError
+from oddsmith.vectors import padded
+
+COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
+MAX_COVARIANCE_CELLS = 2**24
+_LEAST_FLOOR = 1e-13  # what a Cholesky factor needs to exist in float64
+
+AnyGaussian: TypeAlias = Gaussian | Multivariate
+
+
+@dataclass(frozen=True)
+class GaussianFamily:
+    """No direction's variance falls below `floor`, in units of the columns' overall variances.
+
+    A floor, unlike a ridge, leaves ordinary fits at their exact maximum and lets no step fall.
+    `shrinkage` is a number of virtual rows in each state, whose columns are independent and have
+    `spread` times the overall variances.
+    """
+
+    overall: Moments  # of the whole table, as one state
+    covariance_type: str = "diag"
+    floor: float = LEAST_VARIANCE_SHARE
+    shrinkage: float = 0.0
+    spread: FloatArray | float = 1.0
+    fixed_means: bool = False
+    fixed_covariances: bool = False
+
+    @classmethod
+    def over(
+        cls, table: Table, weights: FloatArray | None = None, **options: Any
+    ) -> GaussianFamily:
+        return cls(overall_moments(table.numbers, weights), **options)
+
+    @property
+    def correlated(self) -> bool:
+        return self.covariance_type in ("full", "tied")
+
+    def start(self, batch: Batch, shares: FloatArray) -> AnyGaussian:
+        n_states = shares.shape[1]
+        self.check_size(n_states)
+        free = replace(self, fixed_means=False, fixed_covariances=False)
+        means = self.overall.mean.repeat(n_states, axis=0)
+        broad = Gaussian(means, np.sqrt(self._unit)[None].repeat(n_states, axis=0))
+        rough = free._independent(shared_moments(batch.numbers, means, shares), broad)
+        current: AnyGaussian = rough
+        if self.correlated:
+            current = Multivariate(rough.centre, _diagonal(rough.scale**2))
+        return free.estimate(free.accumulate(current, batch, shares), current)
+
+    def accumulate(
+        self, current: AnyGaussian, batch: Batch, shares: FloatArray
+    ) -> Moments | Scatter:
+        if isinstance(current, Multivariate):
+            return current.expected_scatter(batch.numbers, shares)
+        return shared_moments(batch.numbers, current.centre, shares)
+
+    def estimate(self, statistics: Any, current: AnyGaussian) -> AnyGaussian:
+        if isinstance(current, Multivariate):
+            return self._correlated(statistics, current)
+        return self._independent(statistics, current)
+
+    def log_prior(self, current: AnyGaussian) -> float:
+        """Minus the virtual rows times the divergence of each state from their spread."""
+        if not self.shrinkage:
+            return 0.0
+        if isinstance(current, Multivariate):
+            excess = ratio(self._virtual, current.deviation**2, 1.0)
+            inflation = (np.linalg.inv(current.root) ** 2).sum(axis=1)
+            log_roots = np.log(current.root.diagonal(axis1=1, axis2=2))
+            terms = excess * inflation - np.log(excess) + 2 * log_roots - 1
+        else:
+            excess = ratio(self._virtual, current.scale**2, 1.0)
+            terms = excess - np.log(excess) - 1
+        return float(-0.5 * self.shrinkage * terms.sum())
+
+    def n_parameters(self, n_states: int) -> int:
+        n = int(np.count_nonzero(self._unit))
+        triangle = n * (n + 1) // 2
+        by_type = {"full": n_states * triangle, "tied": triangle, "diag": n_states * n}
+        spreads = by_type.get(self.covariance_type, n_states * bool(n))
+        return n_states * n * (not self.fixed_means) + spreads * (not self.fixed_covariances)
+
+    def given(self, means: FloatArray, covariances: FloatArray) -> AnyGaussian:
+        """From covariances in scikit-learn's shape for the type."""
+        n_states, n = means.shape
+        shapes = {"full": (n_states, n, n), "tied": (n, n), "diag": (n_states, n)}
+        wanted = shapes.get(self.covariance_type, (n_states,))
+        if covariances.shape != wanted:
+            raise DataError(
+                f"{self.covariance_type!r} covariances must have shape {wanted}, "
+                f"not {covariances.shape}."
+            )
+        if not self.correlated:
+            variances = np.broadcast_to(covariances.reshape(n_states, -1), means.shape)
+            if not np.where(self._unit > 0, variances > 0, variances >= 0).all():
+                raise DataError("The given variances must be above 0.")
+            return Gaussian(means, np.sqrt(variances) * (self._unit > 0))
+        matrices = np.broadcast_to(covariances, (n_states, n, n)) * outer(self._unit > 0)
+        variances = matrices.diagonal(axis1=1, axis2=2)
+        slack = 1e-8 * outer(np.sqrt(np.abs(variances)))
+        lopsided = (np.abs(matrices - matrices.swapaxes(1, 2)) > slack).any()
+        if lopsided or (variances[:, self._unit > 0] <= 0).any():
+            raise DataError("The given covariances must be symmetric and positive definite.")
+        return Multivariate(means, matrices)
+
+    def check_size(self, n_states: int) -> None:
+        n = len(self._unit)
+        if self.correlated and padded(n_states) * n * n > MAX_COVARIANCE_CELLS:
+            raise TooLargeError(
+                f"{n_states:,} covariance matrices of {n:,} columns are past the limit of "
+                f"{MAX_COVARIANCE_CELLS:,} cells. Use covariance_type='diag', or fewer columns."
+            )
+
+    def _independent(self, moments: Moments, current: Gaussian) -> Gaussian:
+        seen = moments.weight > LEAST_WEIGHT
+        mean = np.where(seen & (not self.fixed_means), moments.mean, current.centre)
+        if self.fixed_covariances:
+            return Gaussian(mean, current.scale)
+        scatter = moments.scatter + moments.weight * (moments.mean - mean) ** 2
+        scatter, weight = scatter + self.shrinkage * self._virtual, moments.weight + self.shrinkage
+        if self.covariance_type == "spherical":
+            scatter, weight = scatter.sum(axis=1, keepdims=True), weight.sum(axis=1, keepdims=True)
+        variance = np.maximum(ratio(scatter, weight, 0.0), self._floor * self._unit)
+        scale = np.where(weight > LEAST_WEIGHT, np.sqrt(variance), current.scale)
+        return Gaussian(mean, scale * (self._unit > 0))
+
+    def _correlated(self, sums: Scatter, current: Multivariate) -> Multivariate:
+        seen = sums.weight[:, None] > LEAST_WEIGHT
+        mean = np.where(seen & (not self.fixed_means), sums.mean, current.mean)
+        if self.fixed_covariances:
+            return Multivariate(mean, current.covariance)
+        weight = sums.weight[:, None, None]
+        scatter = sums.scatter + weight * outer(sums.mean - mean)
+        scatter = scatter + self.shrinkage * _diagonal(self._virtual)
+        weight = weight + self.shrinkage
+        if self.covariance_type == "tied":
+            scatter, weight = scatter.sum(axis=0, keepdims=True), weight.sum(keepdims=True)
+        covariance = self._floored(ratio(scatter, weight, 0.0))
+        return Multivariate(mean, np.where(weight > LEAST_WEIGHT, covariance, current.covariance))
+
+    def _floored(self, covariance: FloatArray) -> FloatArray:
+        units, identity = outer(np.sqrt(self._unit)), np.eye(len(self._unit))
+        standard = ratio(covariance, units, identity)
+        try:
+            np.linalg.cholesky(standard - self._floor * identity)
+        except np.linalg.LinAlgError:
+            values, axes = np.linalg.eigh(standard)
+            least = np.maximum(self._floor, _LEAST_FLOOR * values[:, -1:])
+            lift = (axes * np.maximum(least - values, 0)[:, None]) @ axes.swapaxes(1, 2)
+            standard += (lift + lift.swapaxes(1, 2)) / 2
+        return standard * units
+
+    @property
+    def _floor(self) -> float:
+        return max(self.floor, _LEAST_FLOOR)
+
+    @cached_property
+    def _unit(self) -> FloatArray:
+        return self._evened(self.overall.variance[0])
+
+    @cached_property
+    def _virtual(self) -> FloatArray:
+        return self._evened(self.overall.variance[0] * self.spread)
+
+    def _evened(self, variance: FloatArray) -> FloatArray:
+        if self.covariance_type == "spherical" and variance.size:
+            return np.broadcast_to(variance.mean(axis=-1, keepdims=True), variance.shape)
+        return variance
+
+
+def covariances_of(fitted: AnyGaussian, covariance_type: str) -> FloatArray:
+    """In scikit-learn's shape for the type."""
+    if isinstance(fitted, Multivariate):
+        return np.array(fitted.covariance[0] if covariance_type == "tied" else fitted.covariance)
+    return (fitted.scale[:, 0] if covariance_type == "spherical" else fitted.scale) ** 2
+
+
+def _diagonal(variances: FloatArray) -> FloatArray:
+    return variances[..., None] * np.eye(variances.shape[-1])

@@ -1,0 +1,133 @@
+"""Correlated Gaussian columns: the distribution, and its expected statistics."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.data.table import Batch
+from oddsmith.distributions import _multivariate_kernels as kernels
+from oddsmith.distributions.base import ratio
+from oddsmith.distributions.families import in_lanes
+from oddsmith.errors import DataError
+from oddsmith.simd import LANES
+from oddsmith.vectors import padded
+
+
+@dataclass(frozen=True)
+class Scatter:
+    weight: FloatArray  # (states,)
+    mean: FloatArray  # (states, columns)
+    scatter: FloatArray  # (states, columns, columns), centred
+
+    def __add__(self, other: Scatter) -> Scatter:
+        weight = self.weight + other.weight
+        share, gap = ratio(other.weight, weight, 0.0), other.mean - self.mean
+        between = outer(gap) * (self.weight * share)[:, None, None]
+        mean = self.mean + gap * share[:, None]
+        return Scatter(weight, mean, self.scatter + other.scatter + between)
+
+
+class _Factors(NamedTuple):
+    """As the kernels take them."""
+
+    shape: FloatArray
+    precision: FloatArray
+    whitening: FloatArray
+    peaks: FloatArray
+
+
+@dataclass(frozen=True)
+class Multivariate:
+    """A variance of 0 marks a constant column, which is ignored."""
+
+    mean: FloatArray  # (states, columns)
+    covariance: FloatArray  # (states, columns, columns)
+
+    def __post_init__(self) -> None:
+        if self.mean.ndim != 2 or self.covariance.shape != (*self.mean.shape, self.mean.shape[1]):
+            raise DataError("Means and covariances differ in their states or columns.")
+
+    @cached_property
+    def deviation(self) -> FloatArray:
+        return np.sqrt(self.covariance.diagonal(axis1=1, axis2=2))
+
+    @cached_property
+    def root(self) -> FloatArray:
+        """The Cholesky factors of the correlation matrices."""
+        correlation = ratio(self.covariance, outer(self.deviation), np.eye(self.mean.shape[1]))
+        try:
+            return np.asarray(np.linalg.cholesky(correlation), dtype=np.float64)
+        except np.linalg.LinAlgError:
+            raise DataError("A covariance matrix is not positive definite.") from None
+
+    def add_log_density(self, batch: Batch, scores: FloatArray) -> None:
+        self._check(batch.numbers, scores)
+        kernels.add_log_density(batch.numbers, *self._factors, scores)
+
+    def expected_scatter(self, numbers: FloatArray, shares: FloatArray) -> Scatter:
+        shares = in_lanes(shares)
+        self._check(numbers, shares)
+        n_states, n = self.mean.shape
+        shape, precision, whitening, _ = self._factors
+        sums, products = np.zeros((len(shape), n + 1, LANES)), np.zeros(whitening.shape)
+        kernels.add_scatter(numbers, shape, precision, shares, sums, products)
+        sums, products = _ungrouped(sums, n_states), _ungrouped(products, n_states)[:, :n, :n]
+        weight = sums[:, n]
+        shift = ratio(sums[:, :n], weight[:, None], 0.0)
+        products = np.where(np.tri(n, dtype=bool), products, products.swapaxes(1, 2))
+        scatter = (products - outer(shift) * weight[:, None, None]) * outer(self.deviation)
+        return Scatter(weight, self.mean + shift * self.deviation, scatter)
+
+    def hole_moments(self, numbers: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The mean and variance of each hole given its row, as (holes in row order, states)."""
+        self._check(numbers)
+        n_states, n = self.mean.shape
+        rows, columns = np.nonzero(np.isnan(numbers))
+        shape, precision, _, _ = self._factors
+        gaps, variances = np.empty((2, len(numbers), n, LANES))
+        work, unshared = np.empty((n, n, LANES)), np.empty((0, LANES))
+        spare = (np.empty((len(numbers), LANES)), work, work, np.empty(n, dtype=np.int64))
+        found = np.empty((2, len(rows), len(shape), LANES))
+        for group, own in enumerate(shape):
+            kernels.fill_gaps(numbers, own, precision[group], unshared, gaps, variances, *spare)
+            found[:, :, group] = gaps[rows, columns], variances[rows, columns]
+        gap, variance = found.reshape(2, len(rows), padded(n_states))[..., :n_states]
+        deviation = self.deviation.T[columns]
+        return self.mean.T[columns] + gap * deviation, variance * deviation**2
+
+    def _check(self, numbers: FloatArray, by_state: FloatArray | None = None) -> None:
+        n_states, n = self.mean.shape
+        wanted = (len(numbers), padded(n_states))
+        if numbers.shape[1] != n or (by_state is not None and by_state.shape != wanted):
+            raise DataError("The distribution does not fit these columns or states.")
+
+    @cached_property
+    def _factors(self) -> _Factors:
+        n = self.mean.shape[1]
+        whitening = np.tril(np.linalg.inv(self.root))
+        rate = ratio(np.ones_like(self.deviation), self.deviation, 0.0)
+        log_peak = np.log(np.where(rate > 0, rate / np.sqrt(2 * np.pi), 1.0))
+        peaks = (log_peak + np.log(whitening.diagonal(axis1=1, axis2=2))).sum(axis=1)
+        wide = np.zeros((len(rate), padded(n), padded(n)))
+        wide[:, :n, :n] = whitening
+        shape = np.stack([self.mean, rate, log_peak], axis=1)
+        return _Factors(*map(_grouped, (shape, whitening.swapaxes(1, 2) @ whitening, wide, peaks)))
+
+
+def outer(vectors: FloatArray) -> FloatArray:
+    return vectors[..., :, None] * vectors[..., None, :]
+
+
+def _grouped(by_state: FloatArray) -> FloatArray:
+    """From (states, ...) to (groups, ..., lanes). The last state fills the spare lanes."""
+    filled = by_state[np.minimum(np.arange(padded(len(by_state))), len(by_state) - 1)]
+    return np.ascontiguousarray(np.moveaxis(filled.reshape(-1, LANES, *filled.shape[1:]), 1, -1))
+
+
+def _ungrouped(by_group: FloatArray, n_states: int) -> FloatArray:
+    return np.moveaxis(by_group, -1, 1).reshape(-1, *by_group.shape[1:-1])[:n_states]

@@ -1,0 +1,82 @@
+"""Independent columns of counts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaln
+
+from oddsmith.arrays import FloatArray
+from oddsmith.data.table import Batch, Table
+from oddsmith.distributions import _soft_kernels
+from oddsmith.distributions.base import floored_log, ratio
+from oddsmith.distributions.families import LEAST_WEIGHT
+from oddsmith.distributions.moments import Moments
+from oddsmith.distributions.soft_moments import overall_moments, shared_moments
+from oddsmith.errors import DataError
+from oddsmith.vectors import pad_states
+
+_LOG_FACTORIALS = gammaln(np.arange(1024) + 1.0)
+
+
+@dataclass(frozen=True)
+class Poisson:
+    rate: FloatArray  # (states, columns)
+
+    def __post_init__(self) -> None:
+        if self.rate.ndim != 2 or not (self.rate >= 0).all():
+            raise DataError("Poisson rates must be at least 0, one for each state and column.")
+
+    def add_log_density(self, batch: Batch, scores: FloatArray) -> None:
+        if self._shape.shape[1:] != (batch.numbers.shape[1], scores.shape[1]):
+            raise DataError("The distribution does not fit these columns or states.")
+        bad = _soft_kernels.add_poisson(batch.numbers, self._shape, _LOG_FACTORIALS, scores)
+        if bad >= 0:
+            value = batch.numbers.flat[bad]
+            raise DataError(f"A Poisson column must hold counts (0, 1, 2, ...), not {value:g}.")
+
+    @cached_property
+    def _shape(self) -> FloatArray:
+        return pad_states(np.array([self.rate.T, floored_log(self.rate.T)]))
+
+
+@dataclass(frozen=True)
+class PoissonFamily:
+    """`shrinkage` is a number of virtual rows in each state, which hold the overall means."""
+
+    overall: FloatArray  # (columns,)
+    shrinkage: float = 0.0
+
+    @classmethod
+    def over(
+        cls, table: Table, weights: FloatArray | None = None, shrinkage: float = 0.0
+    ) -> PoissonFamily:
+        for position, name in enumerate(table.numbers.names):
+            values = table.numbers.column(position)
+            if (bad := (values < 0) | (np.floor(values) < values)).any():
+                raise DataError(
+                    f"Column {name!r} must hold counts (0, 1, 2, ...) to be Poisson, "
+                    f"but row {bad.argmax() + 1} holds {values[bad][0]:g}."
+                )
+        return cls(overall_moments(table.numbers, weights).mean[0], shrinkage)
+
+    def start(self, batch: Batch, shares: FloatArray) -> Poisson:
+        broad = Poisson(np.tile(self.overall, (shares.shape[1], 1)))
+        return self.estimate(self.accumulate(broad, batch, shares), broad)
+
+    def accumulate(self, current: Poisson, batch: Batch, shares: FloatArray) -> Moments:
+        return shared_moments(batch.numbers, np.zeros_like(current.rate), shares)
+
+    def estimate(self, statistics: Moments, current: Poisson) -> Poisson:
+        total = statistics.weight * statistics.mean + self.shrinkage * self.overall
+        weight = statistics.weight + self.shrinkage
+        return Poisson(np.where(weight > LEAST_WEIGHT, ratio(total, weight, 0.0), current.rate))
+
+    def log_prior(self, current: Poisson) -> float:
+        terms = self.overall * floored_log(current.rate) - current.rate
+        return float(self.shrinkage * terms.sum())
+
+    def n_parameters(self, n_states: int) -> int:
+        return n_states * len(self.overall)

@@ -1,0 +1,114 @@
+"""Where EM starts: k-means on standardised columns, which skips missing cells."""
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.data.table import Batch
+from oddsmith.distributions.base import ratio
+from oddsmith.distributions.moments import Moments
+
+SAMPLE_ROWS = 4096
+_MOST_ROUNDS = 25
+_MOST_INDICATORS = 16  # for the commonest levels of each categorical column
+_SEEDINGS = 3
+
+
+def sample_rows(
+    n_rows: int, size: int, random: np.random.Generator, weights: FloatArray | None = None
+) -> tuple[IntArray, FloatArray]:
+    """At most `size` rows of positive weight, in order, and the weight that each stands for."""
+    if weights is None:
+        if n_rows <= size:
+            return np.arange(n_rows), np.ones(n_rows)
+        return np.sort(random.choice(n_rows, size, replace=False)), np.full(size, n_rows / size)
+    if np.count_nonzero(weights) <= size:
+        return np.flatnonzero(weights), weights[weights > 0]
+    rows, repeats = np.unique(_drawn(weights, size, random), return_counts=True)
+    return rows, repeats * (weights.sum() / size)
+
+
+def kmeans_shares(
+    batch: Batch, n_states: int, random: np.random.Generator, weights: FloatArray | None = None
+) -> FloatArray:
+    """(rows, states) shares that give each row's weight to its cluster.
+
+    The centres come from a sample. Memory grows with the batch, so pass a sample of a large table.
+    """
+    rows, standing = sample_rows(len(batch), SAMPLE_ROWS, random, weights)
+    shares = np.zeros((len(batch), n_states))
+    labels: IntArray | int = 0
+    if n_states > 1 and len(rows):
+        points = _Points.of(batch, rows, standing)
+        sample = _Points(points.values[rows], points.seen[rows])
+        runs = (_lloyd(sample, standing, n_states, random) for _ in range(_SEEDINGS))
+        _, centres = min(runs, key=lambda run: run[0])
+        labels = _nearest(points.distances(centres))
+    shares[np.arange(len(batch)), labels] = 1.0 if weights is None else weights
+    return shares
+
+
+class _Points:
+    def __init__(self, values: FloatArray, seen: FloatArray) -> None:
+        self.values, self.seen = values, seen  # a missing cell is 0 in both
+        self._complete = bool(seen.all())
+        self._lengths = np.einsum("rc,rc->r", values, values)
+
+    @classmethod
+    def of(cls, batch: Batch, rows: IntArray, weights: FloatArray) -> "_Points":
+        states = np.zeros(len(rows), dtype=np.int64)
+        moments = Moments.of(batch.numbers[rows], states, weights, 1)
+        columns = [ratio(batch.numbers - moments.mean, np.sqrt(moments.variance), 0.0)]
+        for codes in batch.codes:
+            totals = np.bincount(codes[rows], weights)[1:]
+            levels = np.argsort(-totals, kind="stable")[:_MOST_INDICATORS]
+            centred = (codes[:, None] == levels + 1) - ratio(totals[levels], totals.sum(), 0.0)
+            columns.append(np.where(codes[:, None] > 0, centred, np.nan))
+        values = np.hstack(columns)
+        seen = ~np.isnan(values)
+        return cls(np.where(seen, values, 0.0), seen.astype(np.float64))
+
+    def distances(self, centres: FloatArray) -> FloatArray:
+        """Squared, and shaped (centres, rows)."""
+        squares = centres**2
+        lengths = squares.sum(axis=1)[:, None] if self._complete else squares @ self.seen.T
+        return np.asarray(np.maximum(lengths - 2 * centres @ self.values.T + self._lengths, 0))
+
+
+def _lloyd(
+    points: _Points, weights: FloatArray, n_states: int, random: np.random.Generator
+) -> tuple[float, FloatArray]:
+    """The summed squared distances, rounded so that units cannot break a tie, and the centres."""
+    centres, before = _seeds(points, weights, n_states, random), np.inf
+    for _ in range(_MOST_ROUNDS):
+        distances = points.distances(centres)
+        inertia = float(distances.min(axis=0) @ weights)
+        if inertia >= before * (1 - 1e-4):
+            break
+        members = (_nearest(distances) == np.arange(n_states)[:, None]) * weights
+        centres, before = ratio(members @ points.values, members @ points.seen, centres), inertia
+    return float(f"{inertia:.4g}"), centres
+
+
+def _seeds(
+    points: _Points, weights: FloatArray, n_states: int, random: np.random.Generator
+) -> FloatArray:
+    """Greedy k-means++."""
+    chosen = list(_drawn(weights, 1, random))
+    nearest = points.distances(points.values[chosen])[0]
+    for _ in range(1, n_states):
+        candidates = _drawn(weights * (nearest + 1e-12), 2 + int(np.log(n_states)), random)
+        options = np.minimum(points.distances(points.values[candidates]), nearest)
+        best = _nearest((options @ weights)[:, None] / weights.sum())[0]
+        chosen.append(candidates[best])
+        nearest = options[best]
+    return points.values[chosen]
+
+
+def _nearest(distances: FloatArray) -> IntArray:
+    """Near ties go to the first, so that rounding, and hence units, cannot decide them."""
+    return np.asarray((distances <= distances.min(axis=0) + 1e-5).argmax(axis=0))
+
+
+def _drawn(weights: FloatArray, size: int, random: np.random.Generator) -> IntArray:
+    cumulative = weights.cumsum()
+    return np.searchsorted(cumulative, random.random(size) * cumulative[-1], side="right")

@@ -32,7 +32,8 @@ class GaussianFamily:
 
     A floor, unlike a ridge, leaves ordinary fits at their exact maximum and lets no step fall.
     `shrinkage` is a number of virtual rows in each state, whose columns are independent and have
-    `spread` times the overall variances.
+    `spread` times the overall variances. With `axes`, a diagonal or spherical covariance lies along
+    those directions of the standardised columns.
     """
 
     overall: Moments  # of the whole table, as one state
@@ -42,6 +43,7 @@ class GaussianFamily:
     spread: FloatArray | float = 1.0
     fixed_means: bool = False
     fixed_covariances: bool = False
+    axes: FloatArray | None = None  # (columns, directions), orthonormal
 
     @classmethod
     def over(
@@ -51,7 +53,7 @@ class GaussianFamily:
 
     @property
     def correlated(self) -> bool:
-        return self.covariance_type in ("full", "tied")
+        return self.covariance_type in ("full", "tied") or self.axes is not None
 
     def start(self, batch: Batch, shares: FloatArray) -> AnyGaussian:
         n_states = shares.shape[1]
@@ -159,6 +161,11 @@ class GaussianFamily:
     def _floored(self, covariance: FloatArray) -> FloatArray:
         units, identity = outer(np.sqrt(self._unit)), np.eye(len(self._unit))
         standard = ratio(covariance, units, identity)
+        if self.axes is not None:
+            variances = ((standard @ self.axes) * self.axes).sum(axis=1, keepdims=True)
+            if self.covariance_type == "spherical":
+                variances = variances.mean(axis=2, keepdims=True)
+            return (self.axes * np.maximum(variances, self._floor)) @ self.axes.T * units
         try:
             np.linalg.cholesky(standard - self._floor * identity)
         except np.linalg.LinAlgError:
@@ -181,7 +188,7 @@ class GaussianFamily:
         return self._evened(self.overall.variance[0] * self.spread)
 
     def _evened(self, variance: FloatArray) -> FloatArray:
-        if self.covariance_type == "spherical" and variance.size:
+        if self.covariance_type == "spherical" and self.axes is None and variance.size:
             return np.broadcast_to(variance.mean(axis=-1, keepdims=True), variance.shape)
         return variance
 

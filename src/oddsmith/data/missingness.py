@@ -1,0 +1,246 @@
+"""How much of each column is missing, and whether its holes go with the target or other columns.
+
+Every comparison is of two sets of rows: those with the hole, and those that meet some condition.
+The strongest for each column gets Fisher's exact test, which holds however rare the holes are, and
+Bonferroni's correction for all the comparisons made in the table.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import xlogy
+from scipy.stats import hypergeom
+
+from oddsmith import threads
+from oddsmith.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from oddsmith.data.encoding import encode
+from oddsmith.data.frame import as_frame
+from oddsmith.data.names import label_text
+from oddsmith.data.schema import Schema, infer_schema
+from oddsmith.data.table import Batch, Table
+from oddsmith.data.target import Target, read_target
+
+SIGNIFICANCE = 0.01  # the chance of any false finding about the target, and again about columns
+MAX_COMPARED_COLUMNS = 1000
+_SAMPLE_ROWS = (2000, 50_000)  # least and most, for comparing columns with each other
+_COMPARED_CELLS = 2 * 10**8  # rows x columns with holes x columns
+_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_MOST_LEVELS = 12
+_LEAST_GAP, _LEAST_RATIO = 0.05, 1.5  # a smaller effect is not worth a sentence
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """A condition that holds at a different rate in the rows where a column is missing."""
+
+    column: str | None  # None for the target
+    condition: str  # a class, or words such as "is 'rent'" or "is at most 40"
+    share_if_missing: float
+    share_if_present: float
+    p_value: float  # corrected for the number of comparisons
+
+
+@dataclass(frozen=True)
+class ColumnHoles:
+    """A dependence is None if there is no evidence of one."""
+
+    name: str
+    missing: int
+    share: float
+    on_target: Dependence | None = None
+    on_column: Dependence | None = None
+
+    def findings(self) -> list[str]:
+        """One sentence for each dependence."""
+        return [_sentence(self.name, found) for found in (self.on_target, self.on_column) if found]
+
+
+@dataclass(frozen=True)
+class Missingness:
+    """What `summarize_missingness` found. `columns` has an entry for each column, in order."""
+
+    rows: int
+    columns: tuple[ColumnHoles, ...]
+
+    caveat: ClassVar[str] = (
+        'Data can refute "missing completely at random", but cannot confirm "missing at random": '
+        "whether a hole depends on its own unseen value cannot be tested."
+    )
+
+    def informative(self) -> list[str]:
+        """A sentence for each column whose holes say much about the target, the surest first."""
+        found = [(c.on_target, c.name) for c in self.columns if c.on_target]
+        found.sort(key=lambda pair: pair[0].p_value)
+        return [_sentence(name, own) for own, name in found if _is_large(own)]
+
+    def statement(self) -> str:
+        """What these data can and cannot say about why cells are missing."""
+        if not any(column.missing for column in self.columns):
+            return "No cell is missing."
+        if any(column.findings() for column in self.columns):
+            return f"Some cells here are not missing completely at random. {self.caveat}"
+        return f"No sign was found that the holes depend on anything in the table. {self.caveat}"
+
+    def __str__(self) -> str:
+        lines = []
+        for column in self.columns:
+            if column.missing:
+                lines.append(f"{column.name}: {column.missing:,} missing ({column.share:.1%})")
+                lines += [f"  {sentence}" for sentence in column.findings()]
+        return "\n".join([*lines, self.statement()])
+
+
+SAVED = (ColumnHoles, Dependence, Missingness)
+
+
+def summarize_missingness(X: Any, y: Any = None) -> Missingness:
+    """Count each column's holes, and test whether they depend on the target or on other columns.
+
+    Parameters
+    ----------
+    X : table
+        Counts and the tests against `y` use every row. Columns are compared with each other on a
+        fixed sample of a large table, and only the 1,000 with the most holes take part.
+    y : classes, optional
+
+    Returns
+    -------
+    Missingness
+        Print it, or read its `columns`, `informative()` and `statement()`.
+    """
+    frame = as_frame(X)
+    schema = infer_schema(frame, calendar=False)
+    table = encode(schema, frame)
+    target = None if y is None else read_target(y, len(frame))
+    by_class = _holes_by_class(table, target)
+    counts = by_class.sum(axis=1)
+    partial = np.flatnonzero((counts > 0) & (counts < len(table)))
+    on_target, on_column = {}, {}
+    if len(partial):
+        on_column = _against_columns(schema, table, counts)
+    if len(partial) and target is not None:
+        conditions = [(None, label_text(label)) for label in target.classes.tolist()]
+        sizes = np.bincount(target.states)
+        found = _strongest(by_class[partial], counts[partial], sizes, len(table), conditions)
+        on_target = dict(zip(partial.tolist(), found, strict=True))
+    entries = {
+        feature.source: ColumnHoles(
+            feature.name, count, count / len(table), on_target.get(j), on_column.get(j)
+        )
+        for j, (feature, count) in enumerate(zip(schema.features, counts.tolist(), strict=True))
+    }
+    return Missingness(len(table), tuple(entries[source] for source in sorted(entries)))
+
+
+def _holes(batch: Batch) -> BoolArray:
+    return np.hstack([batch.codes.T == 0, np.isnan(batch.numbers)])
+
+
+def _holes_by_class(table: Table, target: Target | None) -> IntArray:
+    shape = (table.n_features, 1 if target is None else len(target.classes))
+
+    def count(rows: slice) -> IntArray:
+        row, feature = np.divmod(np.flatnonzero(_holes(table.batch(rows))), shape[0])
+        cells = feature if target is None else feature * shape[1] + target.states[rows][row]
+        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+    return threads.sum_blocks(count, len(table), threads.block_rows(shape[0]))
+
+
+def _against_columns(
+    schema: Schema, table: Table, counts: IntArray
+) -> dict[int, Dependence | None]:
+    ranked = np.argsort(-counts, kind="stable")
+    compared = np.sort(ranked[counts[ranked] < len(table)][:MAX_COMPARED_COLUMNS])
+    holed = compared[counts[compared] > 0]
+    affordable = min(_COMPARED_CELLS // len(holed) // len(compared), 4_000_000 // table.n_features)
+    size = min(len(table), int(np.clip(affordable, *_SAMPLE_ROWS)))
+    batch = table.batch(np.sort(np.random.default_rng(0).choice(len(table), size, replace=False)))
+    listed = [(j, *each) for j in compared.tolist() for each in _conditions(schema, batch, j)]
+    if not listed:
+        return {}
+    owners, words, masks = zip(*listed, strict=True)
+    met, holes = np.array(masks, dtype=np.float32), _holes(batch)[:, holed].astype(np.float32)
+    conditions = [(schema.features[j].name, text) for j, text in zip(owners, words, strict=True)]
+    others = holed[:, None] != np.array(owners)
+    found = _strongest(holes.T @ met.T, holes.sum(0), met.sum(1), size, conditions, others)
+    return dict(zip(holed.tolist(), found, strict=True))
+
+
+def _conditions(schema: Schema, batch: Batch, position: int) -> Iterator[tuple[str, BoolArray]]:
+    feature = schema.features[position]
+    if position < len(batch.codes):
+        codes = batch.codes[position]
+        empty, totals = codes == 0, np.bincount(codes)[1:]
+        for level in np.argsort(-totals, kind="stable")[:_MOST_LEVELS]:
+            yield f"is {feature.levels[level]!r}", codes == level + 1
+    else:
+        values = batch.numbers[:, position - len(batch.codes)].copy()
+        empty = np.isnan(values)
+        ordered = np.sort(values[~empty])
+        places = [int(share * len(ordered)) for share in _QUANTILES if len(ordered)]
+        is_date = schema.columns[feature.source].kind == "date"
+        for cut in np.unique(ordered[places]):
+            shown = np.datetime64(int(np.floor(cut)), "D") if is_date else f"{cut:.6g}"
+            yield f"is {'no later than' if is_date else 'at most'} {shown}", values <= cut
+    if empty.any():
+        yield "is missing", empty
+
+
+def _strongest(
+    both: AnyArray,
+    holes: AnyArray,
+    met: AnyArray,
+    n_rows: int,
+    conditions: list[tuple[Any, str]],
+    allowed: BoolArray | bool = True,
+) -> list[Dependence | None]:
+    """From counts of rows by (column with holes, condition), by column and by condition."""
+    both, holes, met = (counts.astype(np.float64) for counts in (both, holes, met))
+    excess = both - holes[:, None] * met / n_rows
+    # The likelihood ratio ranks the conditions. Of two that mirror each other, take the excess.
+    cells = (both, holes[:, None] - both, met - both, n_rows - holes[:, None] - met + both)
+    evidence = sum(map(_xlogx, cells)) - _xlogx(met) - _xlogx(n_rows - met) + 1e-6 * (excess > 0)
+    best = np.where(allowed, evidence, -np.inf).argmax(axis=1)
+    chosen = (np.arange(len(best)), best)
+    n_tests = 2 * both.size  # both tails
+    both, met = both[chosen], met[best]
+    upper = np.where(excess[chosen] > 0, (both, met), (holes - both, n_rows - met))
+    p_values = hypergeom.sf(upper[0] - 1, n_rows, upper[1], holes) * n_tests
+    real = (p_values < SIGNIFICANCE) & np.broadcast_to(allowed, excess.shape)[chosen]
+    return [
+        Dependence(
+            *conditions[best[j]],
+            float(both[j] / holes[j]),
+            float((met[j] - both[j]) / (n_rows - holes[j])),
+            float(p_values[j]),
+        )
+        if real[j]
+        else None
+        for j in range(len(best))
+    ]
+
+
+def _xlogx(counts: FloatArray) -> FloatArray:
+    return np.asarray(xlogy(counts, counts))
+
+
+def _is_large(found: Dependence) -> bool:
+    low, high = sorted((found.share_if_missing, found.share_if_present))
+    return high - low >= _LEAST_GAP or high >= _LEAST_RATIO * low
+
+
+def _sentence(name: str, found: Dependence) -> str:
+    shares = (found.share_if_missing, found.share_if_present)
+    digits = 0 if abs(shares[0] - shares[1]) >= 0.02 else 2
+    own, rest = (f"{share:.{digits}%}" for share in shares)
+    if found.column is None:
+        return f"{own} of rows without {name} are {found.condition}, against {rest} of the rest."
+    return (
+        f"{found.column} {found.condition} in {own} of rows without {name}, "
+        f"against {rest} of the rest."
+    )

@@ -1,0 +1,70 @@
+import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import fisher_exact
+
+from oddsmith.data.missingness import summarize_missingness
+
+
+def test_loans_without_income_are_more_often_bad(loans):
+    X, y = loans
+    summary = summarize_missingness(X, y)
+    assert [(c.name, c.missing) for c in summary.columns] == [(s.name, s.null_count()) for s in X]
+    assert summary.informative()[0] == (
+        "57% of rows without Income are bad, against 25% of the rest."
+    )
+    assert "not missing completely at random. Data can" in str(summary)
+    empty, bad = X["Income"].is_null().to_numpy(), (y == "bad").to_numpy()
+    cells = [[(a & b).sum() for b in (bad, ~bad)] for a in (empty, ~empty)]
+    comparisons = 2 * 2 * sum(c.missing > 0 for c in summary.columns)
+    expected = fisher_exact(cells, "greater").pvalue * comparisons
+    found = summary.columns[X.columns.index("Income")].on_target
+    assert found.p_value == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("rate", [0.002, 0.2])
+def test_random_holes_in_many_columns_raise_no_alarm(rate):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1000, 300))
+    X[random.random(X.shape) < rate] = np.nan
+    summary = summarize_missingness(X, random.random(1000) < 0.03)
+    assert not any(column.findings() for column in summary.columns)
+    assert summary.statement().startswith("No sign")
+
+
+def test_it_names_the_column_that_drives_the_holes():
+    random = np.random.default_rng(0)
+    age, job = random.integers(20, 70, 3000), random.choice(["a", "b", "c"], 3000)
+    day = np.arange(3000)
+    table = pl.DataFrame(
+        {
+            "age": age,
+            "job": job,
+            "day": [datetime.date(2020, 1, 1) + datetime.timedelta(int(n)) for n in day],
+            "pay": np.where((age > 55) & (random.random(3000) < 0.4), np.nan, 1.0),
+            "bonus": np.where((job == "b") & (random.random(3000) < 0.4), np.nan, 1.0),
+            "new": np.where(day <= 300, np.nan, 1.0),
+            "void": np.full(3000, np.nan),
+        }
+    )
+    *_, pay, bonus, new, void = summarize_missingness(table).columns
+    assert (pay.on_column.column, pay.on_target) == ("age", None)
+    assert bonus.findings()[0].startswith("job is 'b' in 100% of rows without bonus")
+    assert new.on_column.condition == "is no later than 2020-10-27"
+    assert (void.share, void.findings()) == (1.0, [])
+
+
+def test_a_sure_but_tiny_effect_is_not_called_informative():
+    random = np.random.default_rng(0)
+    y = random.random(200_000) < 0.5
+    X = np.where(random.random(200_000) < 0.49 + 0.02 * y, np.nan, 1.0)[:, None]
+    summary = summarize_missingness(X, y)
+    assert summary.columns[0].on_target is not None
+    assert summary.columns[0].on_column is None
+    assert summary.informative() == []
+
+
+def test_a_complete_table():
+    assert str(summarize_missingness([[1, "a"], [2, "b"]])) == "No cell is missing."

@@ -2,13 +2,30 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+import click
 import polars as pl
 
+from oddsmith.cli.options import Choice
 from oddsmith.data.columns import Kind
-from oddsmith.readers.tables import ReadOptions, read_file
+from oddsmith.readers.options import DateOrder, DecimalMark, Ragged, ReadOptions
+from oddsmith.readers.tables import read_file
+
+_FLAGS: dict[str, dict[str, Any]] = {
+    "missing": {"metavar": "WORD", "multiple": True, "help": "A cell that means no value."},
+    "decimal": {"type": Choice(get_args(DecimalMark)), "help": "Settles numbers like 1,234."},
+    "dates": {"type": Choice(get_args(DateOrder)), "help": "Settles dates like 03/04/2025."},
+    "delimiter": {"metavar": "CHAR", "help": "Or: comma, semicolon, tab, bar, space."},
+    "encoding": {"metavar": "NAME", "help": "A text file's encoding, such as cp1250."},
+    "sheet": {"metavar": "NAME", "help": "The workbook's sheet to read."},
+    "header_row": {"type": int, "metavar": "N", "help": "The header's line, or 0 for none."},
+    "ragged": {"type": Choice(get_args(Ragged)), "help": "Fill short rows, or skip uneven ones."},
+    "rename_duplicates": {"is_flag": True, "help": "Number the columns that repeat a name."},
+    "keep_case": {"is_flag": True, "help": "Keep apart labels that differ only in case."},
+}
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -16,13 +33,25 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_reading(**arguments: Any) -> None:
-        command(reading=ReadOptions(), **arguments)
+        given = {
+            field.name: arguments.pop(f"reading_{field.name}") for field in fields(ReadOptions)
+        }
+        command(reading=ReadOptions(**given), **arguments)
 
+    for name, settings in reversed(_FLAGS.items()):
+        click.option(f"--{name.replace('_', '-')}", f"reading_{name}", **settings)(with_reading)
     return with_reading
 
 
 def read_input(
-    path: Path, reading: ReadOptions, kinds: Mapping[str, Kind] | None = None
+    path: Path,
+    reading: ReadOptions,
+    kinds: Mapping[str, Kind] | None = None,
+    *,
+    others_as_text: bool = False,
 ) -> pl.DataFrame:
-    """Columns named in `kinds` are read as that kind, and the others are inferred."""
-    return read_file(path, reading, kinds or {})
+    """Columns named in `kinds` are read as that kind, and the others are inferred.
+
+    With `others_as_text`, the others are left just as the file has them and can cause no error.
+    """
+    return read_file(path, reading, kinds or {}, others_as_text=others_as_text)

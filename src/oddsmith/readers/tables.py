@@ -1,26 +1,128 @@
-"""`read_table`."""
+"""`read_table`: a whole file as one polars DataFrame."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
 from oddsmith.data.columns import Kind
+from oddsmith.data.names import NameIndex, label_text
+from oddsmith.errors import DataError, suggestion
 from oddsmith.files import PathLike
+from oddsmith.readers.formats import raw_batches
+from oddsmith.readers.layout import settle_layout
+from oddsmith.readers.options import DateOrder, DecimalMark, Ragged, Request
+from oddsmith.readers.options import ReadOptions as ReadOptions
+from oddsmith.readers.unpacking import check_gzip_expansion
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user has said of how a file is written."""
+def read_table(
+    path: PathLike,
+    *,
+    categorical: str | Iterable[str] = (),
+    missing: str | float | Iterable[str | float] = (),
+    decimal: DecimalMark | None = None,
+    dates: DateOrder | None = None,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    ragged: Ragged | None = None,
+    rename_duplicates: bool = False,
+    keep_case: bool = False,
+) -> pl.DataFrame:
+    """Read a table from CSV, TSV, Excel, Parquet, JSON Lines or ARFF, gzipped or not.
+
+    The format, encoding, delimiter, header and column types are worked out from the file. The
+    options are for a file that is ambiguous. Messages name them as the command line does, so
+    ``--decimal comma`` is ``decimal="comma"`` here.
+
+    Parameters
+    ----------
+    path : str or path-like
+    categorical : str or list of str, optional
+        Columns to read as labels, whatever they look like.
+    missing : str, number or list of them, optional
+        More spellings of a missing value, in any column.
+    decimal : {"point", "comma"}, optional
+        The decimal mark of numbers such as ``1,234`` that could be read either way.
+    dates : {"day-first", "month-first"}, optional
+        The order in dates such as ``03/04/2025``.
+    delimiter : str, optional
+        One character, or "comma", "semicolon", "tab", "bar" or "space".
+    encoding : str, optional
+        A text file's encoding, such as "cp1250".
+    sheet : str, optional
+        The name of a workbook's sheet.
+    header_row : int, optional
+        The line or row that holds the column names, counted from 1. 0 if there is none.
+    ragged : {"pad", "skip"}, optional
+        Fill short rows with missing cells, or leave out rows that are short or long.
+    rename_duplicates : bool, default False
+        Call a second column ``x`` by the name ``x_2``.
+    keep_case : bool, default False
+        Keep apart labels that differ only in case or spacing.
+
+    Returns
+    -------
+    polars.DataFrame
+        The row weights of an ARFF file come as a last column, ``instance_weight``.
+
+    Raises
+    ------
+    DataError
+        If the file is damaged or ambiguous. The message names the line and the remedy.
+    TooLargeError
+        If it is past a stated limit.
+    """
+    words = [missing] if isinstance(missing, str | int | float) else missing
+    options = ReadOptions(
+        delimiter=delimiter,
+        decimal=decimal,
+        dates=dates,
+        encoding=encoding,
+        sheet=sheet,
+        header_row=header_row,
+        missing=tuple(map(label_text, words)),
+        ragged=ragged,
+        rename_duplicates=rename_duplicates,
+        keep_case=keep_case,
+    )
+    labelled = [categorical] if isinstance(categorical, str) else list(categorical)
+    table = read_file(Path(path).expanduser(), options, dict.fromkeys(labelled, "category"))
+    index = NameIndex(table.columns)
+    for name in labelled:
+        if index.find(name) is None:
+            raise DataError(f"{path} has no column {name!r}. {suggestion(name, table.columns)}")
+    return table
 
 
-def read_table(path: PathLike) -> pl.DataFrame:
-    """Read a CSV or Parquet file."""
-    return read_file(Path(path), ReadOptions(), {})
+def read_file(
+    path: Path, options: ReadOptions, kinds: Mapping[str, Kind], *, others_as_text: bool = False
+) -> pl.DataFrame:
+    """Columns named in `kinds` are read as that kind; names that the file lacks are ignored.
+
+    The other columns are inferred, or with `others_as_text` are left just as the file has them.
+    """
+    request = Request(options, kinds, others_as_text)
+    with _seekable(path) as file:
+        check_gzip_expansion(file)
+        batches = list(raw_batches(file, request, whole=True))
+    layout = settle_layout([batches], request)
+    return pl.concat([layout.convert(batches.pop(0)) for _ in range(len(batches))])
 
 
-def read_file(path: Path, options: ReadOptions, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-    if path.suffix == ".parquet":
-        return pl.read_parquet(path)
-    return pl.read_csv(path, infer_schema_length=None)
+@contextmanager
+def _seekable(path: Path) -> Iterator[Path]:
+    """A pipe can be read only once, so it is copied."""
+    if path.is_file():
+        yield path
+        return
+    with path.open("rb") as pipe, tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        with copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield copy

@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 from oddsmith.errors import DataError, TooLargeError
@@ -19,7 +19,7 @@ def is_gzipped(path: Path) -> bool:
         return file.read(2) == _GZIP_MARK
 
 
-def byte_blocks(path: Path, size: int | None = None) -> Iterator[tuple[bytes, float]]:
+def byte_blocks(path: Path, size: int | None = None) -> Generator[tuple[bytes, float], None, None]:
     """The decompressed content in pieces, each with the fraction of the file that is done."""
     total = max(path.stat().st_size, 1)
     with path.open("rb") as file:
@@ -31,6 +31,11 @@ def byte_blocks(path: Path, size: int | None = None) -> Iterator[tuple[bytes, fl
             raise DataError(
                 f"{path}: the gzip file is damaged or cut short ({error}). Copy it again."
             ) from None
+
+
+def whole_content(path: Path) -> bytes:
+    check_gzip_expansion(path)
+    return b"".join(block for block, _ in byte_blocks(path))
 
 
 def check_expansion(path: Path, expanded_bytes: int) -> None:

@@ -1,0 +1,186 @@
+"""What the cells of each column look like. Surveys add, so a file can be seen batch by batch."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import polars as pl
+
+from oddsmith.readers import dates, numbers
+from oddsmith.readers.batch import RawBatch
+
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
+MOST_WORDS = 1000  # distinct words and numbers are remembered up to these counts
+MOST_NUMERALS = 32
+
+_MARKERS = (
+    *("na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat"),
+    *("null", "(null)", "\\n", "nil", "none", "missing", "?", ".", "..", "-", "--", "---"),
+    *("\u2013", "\u2014"),
+)
+_HEAD_ROWS = 256
+_SURE_POINT = r"^-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))$"
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """How many cells have some trait, and the first of them."""
+
+    count: int
+    text: str
+    place: str
+
+
+@dataclass
+class Survey:
+    """One column. The traits are those of `_traits`, and `declared` for declared text."""
+
+    seen: dict[str, Sighting] = field(default_factory=dict)
+    dtypes: list[pl.DataType] = field(default_factory=list)  # those that the file itself gave
+    words: Counter[str] = field(default_factory=Counter)
+    numerals: set[str] = field(default_factory=set)
+
+    def __contains__(self, trait: str) -> bool:
+        return trait in self.seen
+
+    def count(self, trait: str) -> int:
+        return self.seen[trait].count if trait in self.seen else 0
+
+    def add(self, later: Survey) -> None:
+        for trait, sighting in later.seen.items():
+            first = self.seen.get(trait, sighting)
+            self.seen[trait] = replace(first, count=self.count(trait) + sighting.count)
+        self.dtypes += [dtype for dtype in later.dtypes if dtype not in self.dtypes]
+        if len(self.words) <= MOST_WORDS:
+            self.words.update(later.words)
+        self.numerals = set(islice(self.numerals | later.numerals, MOST_NUMERALS))
+
+
+def survey_batch(
+    batch: RawBatch, unread: Iterable[str], declared: Iterable[str]
+) -> dict[str, Survey]:
+    """Of columns that are `unread` or `declared` text, only the presence of text is noted."""
+    unread, declared = set(unread), set(declared)
+    surveys = {name: Survey() for name in batch.cells.columns}
+    texts = {}
+    for column in batch.cells:
+        survey, name = surveys[column.name], column.name
+        filled = len(column) - column.null_count()
+        if column.dtype != pl.String:
+            survey.dtypes += [] if column.dtype == pl.Null else [column.dtype]
+            if filled:
+                row = column.is_not_null().arg_max() or 0
+                shown = str(column.slice(row, 1).to_list()[0])
+                survey.seen["typed"] = Sighting(filled, shown, batch.place(row))
+        elif name in declared or name in unread:
+            if filled or name in declared:
+                survey.seen["declared"] = Sighting(filled, "", batch.source)
+        elif filled:
+            texts[name] = batch.numerals.get(name, column)
+    if texts:
+        _survey_texts(batch, texts, surveys)
+    return surveys
+
+
+def _survey_texts(batch: RawBatch, texts: dict[str, pl.Series], surveys: dict[str, Survey]) -> None:
+    """Look at each distinct cell once, and at all columns in one query."""
+    distinct = (
+        pl.concat(
+            _standing_for(column)
+            .group_by("raw")
+            .agg(pl.col("count").sum(), pl.col("row").min())
+            .with_columns(column=pl.lit(name))
+            for name, column in texts.items()
+        )
+        .collect()
+        .sort("row")
+    )
+    cells = distinct.lazy().with_columns(text=pl.col("raw").str.strip_chars())
+    traits = _traits()
+    found = (
+        dates.with_readings(numbers.with_readings(cells))
+        .select("column", "text", "count", "row", **traits)
+        .collect()
+    )
+    for trait in traits:
+        sightings = found.filter(trait).group_by("column").agg(pl.sum("count"), pl.first("row"))
+        for name, count, row in sightings.iter_rows():
+            shown = batch.cells[name][row].strip()[:60]
+            surveys[name].seen[trait] = Sighting(count, shown, batch.place(row))
+    words = found.filter("word").group_by("column", "text").agg(pl.sum("count"))
+    for name, text, count in words.group_by("column").head(MOST_WORDS + 1).iter_rows():
+        surveys[name].words[text] = count
+    numerals = found.filter("number").group_by("column").agg(pl.col("text").head(MOST_NUMERALS))
+    for name, spellings in numerals.iter_rows():
+        surveys[name].numerals = set(spellings)
+
+
+def _standing_for(column: pl.Series) -> pl.LazyFrame:
+    """The cells to look at. In a clean column of many values, the first few stand for all."""
+    filled = len(column) - column.null_count()
+    head = column.head(_HEAD_ROWS)
+    if len(column) > _HEAD_ROWS and head.n_unique() > MOST_NUMERALS and _is_like(head, column):
+        column = head
+    cells = column.alias("raw").to_frame().lazy().with_row_index("row").drop_nulls()
+    unseen = filled - (len(column) - column.null_count())
+    first = pl.col("row") == (column.is_not_null().arg_max() or 0)
+    return cells.with_columns(count=1 + unseen * first.cast(pl.Int64))
+
+
+def _is_like(head: pl.Series, column: pl.Series) -> bool:
+    """Whether the rest of the column surely has no trait that matters and the head lacks."""
+    if _all_cast(head, pl.Int64):
+        zeros = column.str.starts_with("0") & (column.str.len_bytes() > 1)
+        return _all_cast(column, pl.Int64) and not zeros.any()
+    if _all_cast(head, pl.Float64):
+        return head.str.contains(_SURE_POINT).any() and _all_cast(column, pl.Float64)
+    return dates.parse_iso(head) is not None and dates.parse_iso(column) is not None
+
+
+def _all_cast(text: pl.Series, dtype: type[pl.DataType]) -> bool:
+    values = text.cast(dtype, strict=False)
+    return values.null_count() == text.null_count() and values.is_finite().all()
+
+
+def _traits() -> dict[str, pl.Expr]:
+    text, point, comma = pl.col("text"), pl.col("point"), pl.col("comma")
+    day_first, month_first = pl.col("day-first"), pl.col("month-first")
+    reading = pl.coalesce(point, comma)
+    number, date = reading.is_not_null(), pl.coalesce(day_first, month_first).is_not_null()
+    hole = (text == "") | text.is_in(SPREADSHEET_ERRORS)
+    marker = text.str.to_lowercase().is_in(_MARKERS) & ~hole
+    either = point != comma
+    whole = reading.str.contains(r"^-?[0-9]+$")
+    huge = whole & reading.cast(pl.Int64, strict=False).is_null()
+    return {
+        "number": number,
+        "date": date,
+        "marker": marker,  # missing among numbers or dates, but a label among labels
+        "word": ~(number | date | marker | hole),
+        "untidy": hole | (text != pl.col("raw")),
+        "dressed": number & pl.col("raw").cast(pl.Float64, strict=False).is_null(),
+        "whole": whole & ~either.fill_null(False),
+        "fraction": ~whole & ~either.fill_null(False),
+        "huge": huge,
+        "code": text.str.contains(r"^0[0-9]+$") | huge,
+        "percent": pl.col("symbol") == "%",
+        "no percent": number & pl.col("symbol").ne_missing("%") & reading.str.contains("[1-9]"),
+        **{f"currency {sign}": pl.col("symbol").is_in([sign, code]) for sign, code in _CURRENCIES},
+        "point": point.is_not_null() & comma.is_null(),
+        "comma": comma.is_not_null() & point.is_null(),
+        "1.234": either & text.str.contains(r"[0-9]\.[0-9]"),
+        "1,234": either & text.str.contains(r"[0-9],[0-9]"),
+        "1.234 €": either & text.str.contains("€|EUR"),
+        "1,230": either & text.str.contains(r"[.,][0-9][0-9]0"),
+        "timed": date & pl.col("timed"),
+        "day-first": day_first.is_not_null() & month_first.is_null(),
+        "month-first": month_first.is_not_null() & day_first.is_null(),
+        "either order": day_first != month_first,
+        "dotted": date & text.str.contains(r"^[0-9]{1,2}\.\s?[0-9]"),
+    }
+
+
+_CURRENCIES = (("$", "USD"), ("€", "EUR"), ("£", "GBP"), ("¥", "JPY"), ("₹", "INR"))

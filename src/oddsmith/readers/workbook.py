@@ -1,0 +1,158 @@
+"""Excel and OpenDocument workbooks: choosing the sheet, and finding the table on it."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from oddsmith.data.names import NameIndex, label_text
+from oddsmith.errors import DataError, TooLargeError, listing, suggestion, warn
+from oddsmith.readers import header
+from oddsmith.readers.batch import RawBatch, from_values, whole_if_possible
+from oddsmith.readers.options import Request
+from oddsmith.readers.unpacking import BLOCK_BYTES, check_expansion, whole_content
+
+MAX_SHEET_CELLS = 50_000_000  # from A1 to the last cell that holds a value
+
+_FILLED_CELL = re.compile(rb"<(?:\w+:)?c\s(?:[^<>]*?\s)?r=[\"']([A-Z]{1,7})(\d{1,10})[\"'][^<>/]*>")
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    rows: list[tuple[int, list[Any]]]  # those that are not blank, with their numbers
+    top: list[header.Row]  # the first of them, as text
+    position: int  # of the header
+
+    @property
+    def names(self) -> list[str]:
+        return [cell.strip() for cell in self.top[self.position][1] if cell.strip()]
+
+    @property
+    def size(self) -> int:
+        return len(self.names) * (len(self.rows) - self.position - 1)
+
+
+def read_batches(path: Path, request: Request) -> Iterator[RawBatch]:
+    content = whole_content(path)
+    try:
+        _check_size(content, path)
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), path, request)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise DataError(
+            f"{path} is not a workbook that can be read ({error}). Remove any password, and save "
+            "it again as .xlsx."
+        ) from None
+    source, header_row = f"{path}, sheet {sheet.name!r}", request.options.header_row
+    number, written = sheet.top[sheet.position]
+    if header_row is None:
+        header.warn_of_doubts(sheet.top, sheet.position, source, "row")
+    rows = sheet.rows if header_row == 0 else sheet.rows[sheet.position + 1 :]
+    written = [""] * len(written) if header_row == 0 else written
+    names, unnamed = header.name_columns(written, request, f"{source}, row {number}")
+    cells, numerals = from_values(
+        {
+            name: [None if row[j] == "" else row[j] for _, row in rows]
+            for j, name in enumerate(names)
+        }
+    )
+    cells = cells.with_columns(whole_if_possible(c) for c in cells if c.dtype == pl.Float64)
+    numbers = np.array([number for number, _ in rows], dtype=np.int64)
+    batch = RawBatch(cells, source, numbers, unit="row", unnamed=unnamed, numerals=numerals)
+    if rows:
+        header.warn_of_totals(rows[-1][1], batch.place(-1))
+    yield batch
+
+
+def _choose_sheet(book: CalamineWorkbook, path: Path, request: Request) -> _Sheet:
+    """The one named; else the one with most of the wanted columns, and then the largest."""
+    options = request.options
+    if options.sheet is not None:
+        position = NameIndex(book.sheet_names).find(options.sheet)
+        if position is None:
+            advice = suggestion(options.sheet, book.sheet_names)
+            raise DataError(f"{path} has no sheet {options.sheet!r}. {advice}")
+        names = [book.sheet_names[position]]
+    else:
+        names = [
+            sheet.name
+            for sheet in book.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+        ]
+    sheets = [sheet for name in names if (sheet := _load(book, name, options.header_row))]
+    if not sheets:
+        raise DataError(f"{path} holds no table: there are no rows to read in {listing(names)}.")
+    best = max(sheets, key=lambda sheet: (len(request.kinds_of(sheet.names)), sheet.size))
+    rivals = [
+        s for s in sheets if s is not best and s.size and len(s.names) >= min(2, len(best.names))
+    ]
+    if twins := [sheet.name for sheet in rivals if sheet.names == best.names]:
+        raise DataError(
+            f"{path}: the sheets {listing([best.name, *twins])} have the same columns. "
+            "Choose one with --sheet."
+        )
+    if rivals:
+        warn(
+            f"{path}: read the sheet {best.name!r}, and not {listing(s.name for s in rivals)}. "
+            "Give --sheet to choose another."
+        )
+    return best
+
+
+def _load(book: CalamineWorkbook, name: str, header_row: int | None) -> _Sheet | None:
+    sheet = book.get_sheet_by_name(name)
+    rows = [
+        (number, cells)
+        for number, cells in enumerate(sheet.to_python(), (sheet.start or (0, 0))[0] + 1)
+        if number >= (header_row or 0) and not _is_blank(cells)
+    ]
+    if not rows:
+        return None
+    top: list[header.Row] = [
+        (number, list(map(label_text, cells))) for number, cells in rows[: header.SAMPLE_ROWS]
+    ]
+    return _Sheet(name, rows, top, header.find_header(top) if header_row is None else 0)
+
+
+def _is_blank(cells: Sequence[Any]) -> bool:
+    return all(isinstance(cell, str) and not cell.strip() for cell in cells)
+
+
+def _check_size(content: bytes, path: Path) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell could ask for all of memory."""
+    if not content.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = archive.infolist()
+        check_expansion(path, sum(member.file_size for member in members))
+        for member in members:
+            if member.flag_bits & 1:
+                raise zipfile.BadZipFile("it is encrypted")
+            with archive.open(member) as part:
+                height, width = _extent(part)
+            if height * width > MAX_SHEET_CELLS:
+                raise TooLargeError(
+                    f"{path} has a sheet of {height:,} rows by {width:,} columns; the limit is "
+                    f"{MAX_SHEET_CELLS:,} cells. Clear stray cells far from the table, or save "
+                    "it as CSV."
+                )
+
+
+def _extent(part: IO[bytes]) -> tuple[int, int]:
+    height, letters, overlap = 0, {b""}, b""
+    while block := part.read(BLOCK_BYTES):
+        if cells := _FILLED_CELL.findall(overlap + block):
+            columns, rows = zip(*cells, strict=True)
+            height = max(height, *map(int, set(rows)))
+            letters.update(columns)
+        overlap = block[-256:]
+    last = max(letters, key=lambda column: (len(column), column))
+    return height, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))

@@ -1,0 +1,1 @@
+"""Models of sequences: Markov chains, HMMs, dynamic networks and CRFs."""

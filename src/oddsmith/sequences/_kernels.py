@@ -1,0 +1,271 @@
+"""The recursions of the chain engine. Rows and square matrices are padded to whole lanes.
+
+The scaled passes raise every positive factor to at least `FLOOR`, so nothing underflows to a false
+zero. That adds a little false mass, and the backward pass measures how much it could matter.
+"""
+
+import numpy as np
+
+from oddsmith import simd, vectors
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.compiling import inlined, kernel
+from oddsmith.simd import LANES, Lanes
+
+FLOOR = 1e-100
+_LOG_FLOOR = float(np.log(FLOOR))
+_MOST_LEVERAGE = 1e80  # times FLOOR, the largest share of the likelihood that may be false
+
+
+@inlined
+def _at(flat: FloatArray, position: int) -> float:
+    return flat[np.uint64(position)]  # type: ignore[no-any-return]  # unsigned: no wrap-round test
+
+
+@inlined
+def _row_peak(values: FloatArray, first: int, width: int) -> float:
+    """The row's largest value, or 0 if it rules out every state."""
+    peaks = simd.load(values, first)
+    for at in range(first + LANES, first + width, LANES):
+        peaks = simd.maximum(peaks, simd.load(values, at))
+    peak: float = simd.largest(peaks)
+    return peak if peak > -np.inf else 0.0
+
+
+@inlined
+def _product(flat: FloatArray, first: int, matrix: FloatArray, at: int) -> Lanes:
+    """One lane's worth of the row at `first` times the matrix."""
+    width = len(matrix)
+    even = odd = simd.splat(0.0)
+    for quad in range(width // LANES):
+        i, cell = first + quad * LANES, quad * LANES * width + at
+        even = simd.multiply_add(_at(flat, i), simd.load(matrix, cell), even)
+        odd = simd.multiply_add(_at(flat, i + 1), simd.load(matrix, cell + width), odd)
+        even = simd.multiply_add(_at(flat, i + 2), simd.load(matrix, cell + 2 * width), even)
+        odd = simd.multiply_add(_at(flat, i + 3), simd.load(matrix, cell + 3 * width), odd)
+    return even + odd
+
+
+@inlined
+def _best_sum(flat: FloatArray, first: int, matrix: FloatArray, at: int) -> Lanes:
+    """`_product`, with max for plus and plus for times."""
+    width = len(matrix)
+    best = simd.splat(-np.inf)
+    for quad in range(width // LANES):
+        i, cell = first + quad * LANES, quad * LANES * width + at
+        a = _at(flat, i) + simd.load(matrix, cell)
+        b = _at(flat, i + 1) + simd.load(matrix, cell + width)
+        c = _at(flat, i + 2) + simd.load(matrix, cell + 2 * width)
+        d = _at(flat, i + 3) + simd.load(matrix, cell + 3 * width)
+        best = simd.maximum(best, simd.maximum(simd.maximum(a, b), simd.maximum(c, d)))
+    return best
+
+
+@kernel
+def exponentiate(scores: FloatArray, factors: FloatArray, peaks: FloatArray) -> None:
+    """Each row's scores as factors of at most 1, and the logarithm that was taken out."""
+    n_rows, width = scores.shape
+    for row in range(n_rows):
+        peak = peaks[row] = _row_peak(scores, row * width, width)
+        for lane in range(width // LANES):
+            at = row * width + lane * LANES
+            simd.store(factors, at, simd.load(scores, at) - peak)
+    for lane in range(n_rows * width // LANES):
+        gap = simd.load(factors, lane * LANES)
+        factor = vectors.exp(simd.maximum(gap, _LOG_FLOOR))
+        simd.store(factors, lane * LANES, simd.where_less(-np.inf, gap, factor, 0.0))
+
+
+@kernel
+def forward(
+    factors: FloatArray,
+    peaks: FloatArray,
+    offsets: IntArray,
+    start: FloatArray,
+    transitions: FloatArray,
+    alpha: FloatArray,
+    log_likelihood: FloatArray,
+) -> None:
+    """Fill `alpha`, and turn `peaks` into the scale that makes each of its rows sum to 1.
+
+    A row is scaled only when the next one uses it, so the division overlaps the product.
+    """
+    width, flat = len(start), alpha.reshape(-1)
+    for sequence in range(len(offsets) - 1):
+        scale, product, logged = 1.0, 1.0, 0.0
+        first = offsets[sequence]
+        for row in range(first, offsets[sequence + 1]):
+            sums = simd.splat(0.0)
+            for lane in range(width // LANES):
+                at = lane * LANES
+                if row == first:
+                    predicted = simd.load(start, at)
+                else:
+                    predicted = _product(flat, (row - 1) * width, transitions, at)
+                joint = predicted * (simd.load(factors, row * width + at) * scale)
+                joint = simd.maximum(joint, simd.where_less(0.0, joint, FLOOR, 0.0))
+                simd.store(alpha, row * width + at, joint)
+                sums += joint
+            mass = simd.total(sums)
+            logged += peaks[row]
+            scale = peaks[row] = 1.0 / mass
+            product *= mass
+            if not 1e-150 < product < 1e150:
+                logged, product = logged + np.log(product), 1.0
+        log_likelihood[sequence] = logged + np.log(product)
+
+
+@kernel
+def backward(
+    factors: FloatArray,
+    scales: FloatArray,
+    offsets: IntArray,
+    weights: FloatArray,
+    arrivals: FloatArray,
+    alpha: FloatArray,
+    pairs: FloatArray,
+) -> bool:
+    """Turn `alpha` into weighted posteriors, and say whether the floors did no harm.
+
+    `arrivals` is the transposed transition matrix, and its product with `pairs` is the transposed
+    expected counts. `factors` is overwritten with each row's message to the row before.
+    """
+    width, flat = len(arrivals), factors.reshape(-1)
+    leverage = simd.splat(0.0)
+    for sequence in range(len(offsets) - 1):
+        last, weight = offsets[sequence + 1] - 1, weights[sequence]
+        for row in range(last, offsets[sequence] - 1, -1):
+            scale, later = scales[row], (row + 1) * width
+            for lane in range(width // LANES):
+                at, here = lane * LANES, row * width + lane * LANES
+                joint = simd.load(alpha, here)
+                beta = simd.splat(1.0) if row == last else _product(flat, later, arrivals, at)
+                beta *= simd.where_less(0.0, joint, scale, 0.0)
+                leverage = simd.maximum(leverage, beta)
+                simd.store(factors, here, simd.load(factors, here) * beta)
+                simd.store(alpha, here, joint * weight * beta)
+                if row < last:
+                    filtered = joint * (scale * weight)
+                    for quad in range(width // LANES):
+                        for j in range(quad * LANES, quad * LANES + LANES):
+                            cell = j * width + at
+                            seen = simd.load(pairs, cell)
+                            simd.store(
+                                pairs, cell, simd.multiply_add(filtered, _at(flat, later + j), seen)
+                            )
+    return bool(simd.largest(leverage) < _MOST_LEVERAGE)
+
+
+@kernel
+def log_forward(
+    scores: FloatArray,
+    offsets: IntArray,
+    log_start: FloatArray,
+    log_transitions: FloatArray,
+    log_alpha: FloatArray,
+    log_likelihood: FloatArray,
+) -> None:
+    """Fill `log_alpha` with filtered log-probabilities, and `scores` with the predicted ones."""
+    width, flat = len(log_start), log_alpha.reshape(-1)
+    for sequence in range(len(offsets) - 1):
+        logged = 0.0
+        for row in range(offsets[sequence], offsets[sequence + 1]):
+            here, before = row * width, (row - 1) * width
+            shift = _row_peak(scores, here, width)
+            for at in range(0, width, LANES):
+                predicted = simd.load(log_start, at)
+                if row > offsets[sequence]:
+                    peaks = simd.maximum(_best_sum(flat, before, log_transitions, at), -1e308)
+                    sums = simd.splat(0.0)
+                    for i in range(width):
+                        term = _at(flat, before + i) + simd.load(log_transitions, i * width + at)
+                        sums += vectors.exp(term - peaks)
+                    predicted = peaks + vectors.log(sums)
+                simd.store(log_alpha, here + at, predicted + (simd.load(scores, here + at) - shift))
+                simd.store(scores, here + at, predicted)
+            peak, sums = _row_peak(log_alpha, here, width), simd.splat(0.0)
+            for at in range(here, here + width, LANES):
+                sums += vectors.exp(simd.load(log_alpha, at) - peak)
+            log_mass = np.log(simd.total(sums))
+            logged += shift + peak + log_mass
+            for at in range(here, here + width, LANES):
+                simd.store(log_alpha, at, simd.load(log_alpha, at) - peak - max(log_mass, 0.0))
+        log_likelihood[sequence] = logged
+
+
+@kernel
+def log_backward(
+    log_predicted: FloatArray,
+    offsets: IntArray,
+    weights: FloatArray,
+    log_arrivals: FloatArray,
+    log_alpha: FloatArray,
+    counts: FloatArray,
+) -> None:
+    """Turn `log_alpha` into weighted posteriors, and add to the transposed expected `counts`."""
+    width = len(log_arrivals)
+    for sequence in range(len(offsets) - 1):
+        last = offsets[sequence + 1] - 1
+        for row in range(last, offsets[sequence] - 1, -1):
+            for at in range(0, width, LANES):
+                filtered = simd.load(log_alpha, row * width + at)
+                posterior = vectors.exp(filtered) * weights[sequence]
+                if row < last:
+                    posterior = simd.splat(0.0)
+                    for j in range(width):
+                        if log_alpha[row + 1, j] > 0:
+                            cell = j * width + at
+                            joint = filtered + simd.load(log_arrivals, cell)
+                            pair = vectors.exp(joint - log_predicted[row + 1, j])
+                            pair *= log_alpha[row + 1, j]
+                            simd.store(counts, cell, simd.load(counts, cell) + pair)
+                            posterior += pair
+                simd.store(log_alpha, row * width + at, posterior)
+
+
+@kernel
+def viterbi(
+    scores: FloatArray,
+    offsets: IntArray,
+    log_start: FloatArray,
+    log_transitions: FloatArray,
+    log_arrivals: FloatArray,
+    path: IntArray,
+    path_scores: FloatArray,
+) -> None:
+    """Turn `scores` into those of the best path to each state, up to a constant by row.
+
+    The way back is found again from them, which costs less than storing every pointer.
+    """
+    width, flat, arrivals = len(log_start), scores.reshape(-1), log_arrivals.reshape(-1)
+    for sequence in range(len(offsets) - 1):
+        first, last = offsets[sequence], offsets[sequence + 1] - 1
+        shifts = 0.0
+        for row in range(first, last + 1):
+            shift = _row_peak(scores, row * width, width)  # or an outlier would swamp the past
+            shifts += shift
+            for lane in range(width // LANES):
+                at = lane * LANES
+                if row == first:
+                    best = simd.load(log_start, at)
+                else:
+                    best = _best_sum(flat, (row - 1) * width, log_transitions, at)
+                own = simd.load(scores, row * width + at) - shift
+                simd.store(scores, row * width + at, best + own)
+        state = 0
+        for i in range(width if last >= first else 0):
+            state = i if scores[last, i] > scores[last, state] else state
+        path_scores[sequence] = shifts + scores[last, state] if last >= first else 0.0
+        for row in range(last, first - 1, -1):
+            path[row] = state
+            if row > first:
+                before, column = (row - 1) * width, state * width
+                peaks = simd.splat(-np.inf)
+                for lane in range(width // LANES):
+                    at = lane * LANES
+                    sums = simd.load(scores, before + at) + simd.load(log_arrivals, column + at)
+                    peaks = simd.maximum(peaks, sums)
+                peak = simd.largest(peaks)
+                if _at(flat, before + state) + _at(arrivals, column + state) < peak:
+                    state = 0
+                    while _at(flat, before + state) + _at(arrivals, column + state) < peak:
+                        state += 1

@@ -1,0 +1,234 @@
+"""The chain engine: exact inference over log-potentials, for any model that supplies them."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from oddsmith import threads
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.errors import ImpossibleEvidenceError
+from oddsmith.sequences import _kernels
+from oddsmith.sequences.spans import Span
+from oddsmith.vectors import pad_states, padded
+
+Scorer: TypeAlias = Callable[[slice], FloatArray]
+"""Gives fresh log-potentials for some rows, padded as by `vectors.start_scores`."""
+
+MAX_STATES = 2_000
+_PIECE_CELLS = 1 << 17
+_SURE_FACTOR = 1e-35  # when no factor is smaller, the floors cannot matter to a forward pass
+
+
+@dataclass(frozen=True)
+class Smoothed:
+    """Posteriors and counts carry their sequence's weight; the log-likelihoods do not."""
+
+    posterior: FloatArray  # (rows, padded states)
+    transitions: FloatArray  # expected counts, (from, to)
+    log_likelihood: FloatArray  # for each sequence
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A path scores its start, its transitions and its rows. None need be normalised.
+
+    Each method takes one of the `pieces` of a span. An impossible sequence scores minus infinity.
+    """
+
+    log_start: FloatArray
+    log_transitions: FloatArray  # (from, to)
+
+    @classmethod
+    def of(cls, start: FloatArray, transitions: FloatArray) -> Chain:
+        with np.errstate(divide="ignore"):
+            return cls(np.log(start), np.log(transitions))
+
+    def __len__(self) -> int:
+        return len(self.log_start)
+
+    @property
+    def piece_rows(self) -> int:
+        return max(64, _PIECE_CELLS // max(8, padded(len(self))))
+
+    def pieces(self, span: Span) -> list[Span]:
+        """Runs of sequences that suit the cache, and can go to different threads."""
+        return span.pieces(self.piece_rows)
+
+    def smooth(self, scorer: Scorer, span: Span, weights: FloatArray | None = None) -> Smoothed:
+        weights = np.ones(len(span)) if weights is None else weights[span.sequences]
+        counts, n = np.zeros_like(self._arrivals), len(self)
+        factors, scales, alpha, log_likelihood = self._forward(scorer, span)
+        if np.isfinite(log_likelihood).all() and _kernels.backward(
+            factors, scales, span.local, weights, self._arrivals, alpha, counts
+        ):
+            return Smoothed(alpha, (counts * self._arrivals).T[:n, :n], log_likelihood)
+        del factors, alpha
+        counts[:] = 0.0
+        predicted, alpha, log_likelihood = self._log_forward(scorer, span)
+        _kernels.log_backward(predicted, span.local, weights, self._log_arrivals, alpha, counts)
+        return Smoothed(alpha, counts.T[:n, :n], log_likelihood)
+
+    def filter(self, scorer: Scorer, span: Span) -> tuple[FloatArray, FloatArray]:
+        """Each row's state given the rows up to it, and each sequence's log-likelihood."""
+        if self._mixes:
+            _, scales, alpha, log_likelihood = self._forward(scorer, span)
+            if np.all(scales < 1 / _SURE_FACTOR):
+                return alpha[:, : len(self)] * scales[:, None], log_likelihood
+        _, log_alpha, log_likelihood = self._log_forward(scorer, span)
+        return np.exp(log_alpha[:, : len(self)]), log_likelihood
+
+    def log_likelihood(self, scorer: Scorer, span: Span) -> FloatArray:
+        if self._mixes:
+            _, scales, _, log_likelihood = self._forward(scorer, span)
+            if np.all(scales < 1 / _SURE_FACTOR):
+                return log_likelihood
+        return self.smooth(scorer, span).log_likelihood
+
+    def best_path(self, scorer: Scorer, span: Span) -> tuple[IntArray, FloatArray]:
+        """Each row's state on the best path, and each path's score."""
+        return self._viterbi(self._scores(scorer, span), span)
+
+    def best_paths(self, scorer: Scorer, span: Span, n: int) -> list[list[tuple[list[int], float]]]:
+        """For each sequence, up to `n` possible paths with their scores, best first."""
+        scores = self._scores(scorer, span)
+        _, tops = self._viterbi(scores, span)
+        return [
+            [(path, top - regret) for path, regret in self._search(best[:, : len(self)], n)]
+            if top > -np.inf
+            else []
+            for best, top in zip(span.split(scores), tops.tolist(), strict=True)
+        ]
+
+    def _search(self, best: FloatArray, n: int) -> list[tuple[list[int], float]]:
+        """Best-first from the end. Viterbi's scores say exactly what each turning costs."""
+        found: list[tuple[list[int], float]] = []
+        order = itertools.count()
+        frontier: list[tuple[float, int, int, Any]] = [(0.0, len(best), next(order), None)]
+        while frontier and len(found) < n:
+            regret, row, _, tail = heapq.heappop(frontier)
+            if row == 0:
+                found.append((_unlinked(tail), regret))
+                continue
+            options = best[row - 1] + (self.log_transitions[:, tail[0]] if tail else 0.0)
+            losses = options.max() - options
+            for state in np.argsort(losses, kind="stable")[: n - len(found)].tolist():
+                if losses[state] < np.inf:
+                    step = (regret + float(losses[state]), row - 1, next(order), (state, tail))
+                    heapq.heappush(frontier, step)
+        return found
+
+    def _viterbi(self, scores: FloatArray, span: Span) -> tuple[IntArray, FloatArray]:
+        path, tops = np.empty(span.n_rows, dtype=np.int64), np.empty(len(span))
+        matrices = (self._log_start, self._log_departures, self._log_arrivals)
+        _kernels.viterbi(scores, span.local, *matrices, path, tops)
+        return path, tops
+
+    def _forward(
+        self, scorer: Scorer, span: Span
+    ) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
+        scales = np.empty(span.n_rows)
+        factors = self._scores(scorer, span, scales)
+        alpha, log_likelihood = np.empty_like(factors), np.empty(len(span))
+        _kernels.forward(
+            factors, scales, span.local, self._start, self._departures, alpha, log_likelihood
+        )
+        lengths = span.lengths
+        log_likelihood += (lengths > 0) * (self._start_peak + (lengths - 1) * self._transition_peak)
+        return factors, scales, alpha, log_likelihood
+
+    def _log_forward(self, scorer: Scorer, span: Span) -> tuple[FloatArray, FloatArray, FloatArray]:
+        scores = self._scores(scorer, span)
+        log_alpha, log_likelihood = np.empty_like(scores), np.empty(len(span))
+        _kernels.log_forward(
+            scores, span.local, self._log_start, self._log_departures, log_alpha, log_likelihood
+        )
+        return scores, log_alpha, log_likelihood
+
+    def _scores(self, scorer: Scorer, span: Span, peaks: FloatArray | None = None) -> FloatArray:
+        """The span's scores; or, given `peaks` to fill, its factors. A long one uses threads."""
+        if span.n_rows <= 2 * self.piece_rows:
+            scores = scorer(span.rows)
+            if peaks is not None:
+                _kernels.exponentiate(scores, scores, peaks)
+            return scores
+        whole, first = np.empty((span.n_rows, padded(len(self)))), span.rows.start
+
+        def fill(rows: slice) -> None:
+            scores = scorer(slice(first + rows.start, first + rows.stop))
+            if peaks is None:
+                whole[rows] = scores
+            else:
+                _kernels.exponentiate(scores, whole[rows], peaks[rows])
+
+        threads.map_blocks(fill, span.n_rows, self.piece_rows)
+        return whole
+
+    @cached_property
+    def _log_start(self) -> FloatArray:
+        return pad_states(self.log_start, -np.inf)
+
+    @cached_property
+    def _log_arrivals(self) -> FloatArray:
+        return pad_states(pad_states(self.log_transitions, -np.inf).T, -np.inf)
+
+    @cached_property
+    def _log_departures(self) -> FloatArray:
+        return self._log_arrivals.T.copy()
+
+    @cached_property
+    def _start_peak(self) -> float:
+        return float(self.log_start.max())
+
+    @cached_property
+    def _transition_peak(self) -> float:
+        return float(self.log_transitions.max())
+
+    @cached_property
+    def _start(self) -> FloatArray:
+        return _floored_exp(self._log_start - self._start_peak)
+
+    @cached_property
+    def _arrivals(self) -> FloatArray:
+        return _floored_exp(self._log_arrivals - self._transition_peak)
+
+    @cached_property
+    def _departures(self) -> FloatArray:
+        return self._arrivals.T.copy()
+
+    @cached_property
+    def _mixes(self) -> bool:
+        return bool(self._arrivals[: len(self), : len(self)].min() > _SURE_FACTOR)
+
+
+def check_possible(log_likelihood: FloatArray, span: Span, cause: str) -> None:
+    impossible = np.flatnonzero(~(log_likelihood > -np.inf))
+    if len(impossible):
+        number = span.first + int(impossible[0]) + 1
+        raise ImpossibleEvidenceError(f"Sequence {number:,} has probability zero: {cause}")
+
+
+def restrict(scores: FloatArray, known: IntArray) -> None:
+    """Rule out every state but the known one, in the rows where that is not -1."""
+    rows = np.flatnonzero(known >= 0)
+    kept = scores[rows, known[rows]]
+    scores[rows] = -np.inf
+    scores[rows, known[rows]] = kept
+
+
+def _floored_exp(logs: FloatArray) -> FloatArray:
+    return np.where(logs > -np.inf, np.maximum(np.exp(logs), _kernels.FLOOR), 0.0)
+
+
+def _unlinked(tail: Any) -> list[int]:
+    path = []
+    while tail:
+        state, tail = tail
+        path.append(state)
+    return path

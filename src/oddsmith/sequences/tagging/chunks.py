@@ -1,0 +1,51 @@
+"""Chunk precision, recall and F1, as the CoNLL shared tasks define them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+_OPENING, _CLOSING = "BSU", "ELSU"
+
+
+def has_chunks(labels: Iterable[object]) -> bool:
+    return any(_parts(label)[0] != "O" for label in labels)
+
+
+def chunks(labels: Sequence[object]) -> Iterator[tuple[str, int, int]]:
+    """The kind, first token and end of each chunk, under IOB1, IOB2, IOE, IOBES or BILOU."""
+    open_kind, first = None, 0
+    for position, label in enumerate([*labels, "O"]):
+        mark, kind = _parts(label)
+        if open_kind is not None and (mark in "O" + _OPENING or kind != open_kind):
+            yield open_kind, first, position
+            open_kind = None
+        if mark != "O" and open_kind is None:
+            open_kind, first = kind, position
+        if mark in _CLOSING:
+            yield kind, first, position + 1
+            open_kind = None
+
+
+def chunk_scores(
+    truth: Iterable[Sequence[object]], predicted: Iterable[Sequence[object]]
+) -> dict[str, float]:
+    """A chunk is right only if its kind and both its ends are."""
+    n_right = n_true = n_found = 0
+    for true_labels, found_labels in zip(truth, predicted, strict=True):
+        true, found = set(chunks(true_labels)), set(chunks(found_labels))
+        n_right, n_true, n_found = (
+            n_right + len(true & found),
+            n_true + len(true),
+            n_found + len(found),
+        )
+    return {
+        "precision": n_right / max(n_found, 1),
+        "recall": n_right / max(n_true, 1),
+        "f1": 2 * n_right / max(n_true + n_found, 1),
+    }
+
+
+def _parts(label: object) -> tuple[str, str]:
+    """A label such as B-NP as its mark and kind. Any other label is outside."""
+    text = str(label)
+    if text[:1] in tuple("BIELSU") and text[1:2] in ("", "-", "_"):
+        return text[0], text[2:]
+    return "O", ""

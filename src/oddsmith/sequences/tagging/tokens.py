@@ -1,0 +1,184 @@
+"""From tokens as users write them (dicts, or lists of strings) to numbered attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, compress
+from numbers import Real
+from operator import getitem
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.errors import DataError
+from oddsmith.sequences.spans import Span
+
+Ids: TypeAlias = NDArray[np.int32]
+Lookup: TypeAlias = Callable[[str], int]
+"""An attribute's number, from 1. An attribute that the model lacks is 0."""
+
+LARGEST_VALUE = 1e100
+_CHUNK_TOKENS = 4096
+_MOST_CACHED_NUMBERS = 16
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Token t has the attributes `ids[starts[t]:starts[t + 1]]`."""
+
+    span: Span
+    starts: IntArray
+    ids: Ids
+    values: FloatArray  # beside `ids`, or empty when all are 1
+
+    def keeping(self, kept: BoolArray) -> Tokens:
+        if kept.all():
+            return self
+        starts = self.starts - np.searchsorted(np.flatnonzero(~kept), self.starts)
+        values = self.values[kept] if len(self.values) else self.values
+        return Tokens(self.span, starts, self.ids[kept], _unless_ones(values))
+
+
+class Vocabulary(dict[str, int]):
+    """Numbers each name when it is first asked for."""
+
+    def __missing__(self, name: str) -> int:
+        number = self[name] = len(self) + 1
+        return number
+
+
+def as_sequences(X: Any, what: str = "X") -> Iterator[Sequence[Any]]:
+    if isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
+        raise DataError(f"{what} must be a list of sequences, not {type(X).__name__}.")
+    for number, sequence in enumerate(X, 1):
+        if isinstance(sequence, str | bytes | Mapping) or not isinstance(sequence, Iterable):
+            raise DataError(
+                f"{what} must be a list of sequences, but item {number:,} is a "
+                f"{type(sequence).__name__}. Put a single sequence in a list of its own."
+            )
+        yield sequence if isinstance(sequence, list | tuple) else list(sequence)
+
+
+def read_tokens(X: Any, lookup: Lookup) -> Tokens:
+    """`X` is read once, so a generator need never hold all its dicts at a time."""
+    reader, lengths = _Reader(lookup), []
+    waiting: list[Any] = []
+    for sequence in as_sequences(X):
+        lengths.append(len(sequence))
+        waiting += sequence
+        if len(waiting) >= _CHUNK_TOKENS:
+            reader.read(waiting)
+            waiting = []
+    reader.read(waiting)
+    return reader.tokens(Span.of(lengths))
+
+
+class _KeyCache(dict[Any, int]):
+    """What each value of one key means: a text's attribute, or for a number minus the key's."""
+
+    def __init__(self, key: str, lookup: Lookup) -> None:
+        self._key, self._lookup = key, lookup
+
+    def __missing__(self, value: Any) -> int:
+        if isinstance(value, str):
+            number = self[value] = self._lookup(f"{self._key}:{value}")
+            return number
+        if not isinstance(value, float | int):
+            raise TypeError
+        number = -self._lookup(self._key)
+        if len(self) < _MOST_CACHED_NUMBERS:
+            self[value] = number
+        return number
+
+
+class _Reader(dict[Any, _KeyCache]):
+    """Flat dicts, the usual case, pass through without a line of Python for each entry."""
+
+    def __init__(self, lookup: Lookup) -> None:
+        self._lookup = lookup
+        self._chunks: list[tuple[IntArray, Ids, FloatArray]] = []
+
+    def __missing__(self, key: Any) -> _KeyCache:
+        cache = self[key] = _KeyCache(_text(key), self._lookup)
+        return cache
+
+    def read(self, tokens: list[Any]) -> None:
+        try:
+            sizes, ids, values = self._read_flat(tokens)
+        except (TypeError, OverflowError):
+            sizes, ids, values = self._read_any(tokens)
+        if not np.all(np.abs(values) <= LARGEST_VALUE):
+            self._read_any(tokens)  # which names the attribute
+        self._chunks.append((sizes, ids, _unless_ones(values)))
+
+    def tokens(self, span: Span) -> Tokens:
+        self.clear()
+        sizes, ids, values = zip(*self._chunks, strict=True)
+        if any(map(len, values)):
+            values = tuple(v if len(v) else np.ones(len(i)) for _, i, v in self._chunks)
+        starts = Span.of(np.concatenate(sizes)).offsets
+        return Tokens(span, starts, np.concatenate(ids), np.concatenate(values))
+
+    def _read_flat(self, tokens: list[Any]) -> tuple[IntArray, Ids, FloatArray]:
+        sizes = np.fromiter(map(len, tokens), np.int64, len(tokens))
+        if set(map(type, tokens)) <= {list, tuple}:
+            names = map(str.__str__, chain.from_iterable(tokens))  # refuses what is not text
+            return sizes, np.fromiter(map(self._lookup, names), np.int32), np.empty(0)
+        cells = list(chain.from_iterable(map(dict.values, tokens)))
+        caches = map(self.__getitem__, chain.from_iterable(tokens))
+        ids = np.fromiter(map(getitem, caches, cells), np.int32, len(cells))
+        values, numeric = np.ones(len(ids)), ids < 0
+        if numeric.any():
+            values[numeric] = np.fromiter(compress(cells, numeric.tobytes()), np.float64)
+        return sizes, np.abs(ids), values
+
+    def _read_any(self, tokens: list[Any]) -> tuple[IntArray, Ids, FloatArray]:
+        for token in tokens:
+            if not isinstance(token, Mapping | list | tuple | set | frozenset | np.ndarray):
+                raise DataError(
+                    f"A token must be a dict or a list of strings, not {token!r:.60}. "
+                    "For plain words, give the CRF templates='window'."
+                )
+        entries = [list(_entries(token, "")) for token in tokens]
+        flat = list(chain.from_iterable(entries))
+        return (
+            np.array([len(own) for own in entries], dtype=np.int64),
+            np.array([self._lookup(name) for name, _ in flat], dtype=np.int32),
+            np.array([value for _, value in flat], dtype=np.float64),
+        )
+
+
+def _entries(group: Any, prefix: str) -> Iterator[tuple[str, float]]:
+    if not isinstance(group, Mapping):
+        for item in sorted(group, key=str) if isinstance(group, set | frozenset) else group:
+            if not isinstance(item, str | bytes):
+                raise DataError(
+                    f"A list of features must hold strings, not {item!r:.60}. "
+                    "Give numbers in a dict, each under a name of its own."
+                )
+            yield prefix + _text(item), 1.0
+        return
+    for key, value in group.items():
+        name = prefix + _text(key)
+        if isinstance(value, str | bytes):
+            yield f"{name}:{_text(value)}", 1.0
+        elif isinstance(value, Mapping | list | tuple | set | frozenset | np.ndarray):
+            yield from _entries(value, f"{name}:")
+        elif isinstance(value, Real | np.bool_) and abs(value) <= LARGEST_VALUE:  # type: ignore[operator]
+            yield name, float(value)
+        elif value is not None:
+            raise DataError(
+                f"Feature {name!r} has the value {value!r:.60}. It must be text or a finite "
+                "number; leave the feature out where it is unknown."
+            )
+
+
+def _text(name: Any) -> str:
+    return name.decode(errors="backslashreplace") if isinstance(name, bytes) else str(name)
+
+
+def _unless_ones(values: FloatArray) -> FloatArray:
+    return np.empty(0) if np.all(values == 1) else values

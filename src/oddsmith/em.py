@@ -50,12 +50,17 @@ def run_em(
 ) -> Climb[Parameters]:
     """Climb from each start and keep the highest. Warns unless `quiet` or converged."""
     best = max((_climb(steps, start, max_iter, tol) for start in starts), key=_height)
-    if not best.converged and not quiet:
+    if not quiet:
+        warn_unless_converged(best)
+    return best
+
+
+def warn_unless_converged(climb: Climb[Parameters]) -> None:
+    if not climb.converged:
         warn(
-            f"EM stopped after {best.n_iter} iterations without converging. "
+            f"EM stopped after {climb.n_iter} iterations without converging. "
             "Raise max_iter, or loosen tol."
         )
-    return best
 
 
 def _height(climb: Climb[Parameters]) -> float:

@@ -36,12 +36,14 @@ def _add(array: FloatArray, cell: int, value: Lanes) -> None:
 @inlined
 def _sweep(matrix: FloatArray, size: int, spare: FloatArray) -> Lanes:
     """Turn a lower triangle into minus its inverse, and return its log-determinant."""
-    log_determinant = simd.splat(0.0)
+    log_determinant, product = simd.splat(0.0), simd.splat(1.0)
     for k in range(size):
         for i in range(size):
             _put(spare, i, _get(matrix, max(i, k) * size + min(i, k)))
         pivot = simd.maximum(_get(spare, k), 0.5)  # at least 1, but for rounding
-        log_determinant += vectors.log(pivot)
+        product *= pivot
+        if k % 8 == 7:  # before the product can overflow
+            log_determinant, product = log_determinant + vectors.log(product), simd.splat(1.0)
         inverse = 1.0 / pivot
         for i in range(size):
             factor = _get(spare, i) * inverse
@@ -50,7 +52,7 @@ def _sweep(matrix: FloatArray, size: int, spare: FloatArray) -> Lanes:
         for i in range(size):
             _put(matrix, max(i, k) * size + min(i, k), _get(spare, i) * inverse)
         _put(matrix, k * size + k, 0.0 - inverse)
-    return log_determinant
+    return log_determinant + vectors.log(product)
 
 
 @kernel

@@ -37,9 +37,9 @@ class Mixed:
         scores = vectors.start_scores(floored_log(self.weights.ravel()), len(batch))
         self.components.add_log_density(batch, scores)
         split = scores[:, : self.weights.size].reshape(n_pairs, n_components)
-        split, log_density = vectors.pad_states(split, -np.inf), np.empty(n_pairs)
+        split = vectors.pad_states(split, -np.inf)
         weights = np.ones(n_pairs) if shares is None else shares[:, :n_states].flatten()
-        _soft_kernels.to_shares(split, weights, log_density)
+        log_density = to_shares(split, weights)
         split = split[:, :n_components].reshape(len(batch), self.weights.size)
         return split, log_density.reshape(len(batch), n_states)
 
@@ -75,3 +75,10 @@ class MixedFamily:
     def n_parameters(self, n_states: int) -> int:
         n_inner = n_states * self.n_components
         return n_inner - n_states + self.family.n_parameters(n_inner)
+
+
+def to_shares(scores: FloatArray, weights: FloatArray) -> FloatArray:
+    """Turn padded scores, in place, into their softmax times `weights`. Returns the log-sum-exp."""
+    log_totals = np.empty(len(scores))
+    _soft_kernels.to_shares(scores, weights, log_totals)
+    return log_totals

@@ -65,6 +65,11 @@ class Multivariate:
         except np.linalg.LinAlgError:
             raise DataError("A covariance matrix is not positive definite.") from None
 
+    @property
+    def precision(self) -> FloatArray:
+        inverse = _ungrouped(self._factors.precision, len(self.mean))
+        return ratio(inverse, outer(self.deviation), 0.0)
+
     def add_log_density(self, batch: Batch, scores: FloatArray) -> None:
         self._check(batch.numbers, scores)
         kernels.add_log_density(batch.numbers, *self._factors, scores)

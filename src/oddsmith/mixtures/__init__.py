@@ -1,0 +1,1 @@
+"""Mixtures over mixed columns with holes: clustering, densities and imputation."""

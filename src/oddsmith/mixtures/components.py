@@ -1,0 +1,62 @@
+"""The parameters of a mixture."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddsmith import threads, vectors
+from oddsmith.arrays import FloatArray
+from oddsmith.data.table import Batch, Table, slot_starts
+from oddsmith.distributions.base import floored_log
+from oddsmith.distributions.categorical import Categorical
+from oddsmith.distributions.draws import numeric_moments
+from oddsmith.distributions.location_scale import Gaussian, Laplace
+from oddsmith.distributions.mixed import to_shares
+from oddsmith.distributions.multivariate import Multivariate
+from oddsmith.errors import DataError
+
+
+@dataclass(frozen=True)
+class Components:
+    """Within a component, each category is independent of the rest and of the numbers."""
+
+    weights: FloatArray
+    categories: Categorical
+    numbers: Gaussian | Multivariate | Laplace
+
+    def __post_init__(self) -> None:
+        slots = (slot_starts(self.categories.sizes)[-1], len(self))
+        if self.categories.log_table.shape != slots or len(self.means) != len(self):
+            raise DataError("The parts of the mixture differ in their number of components.")
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def means(self) -> FloatArray:
+        return numeric_moments(self.numbers, len(self))[0]
+
+    def scores(self, batch: Batch) -> FloatArray:
+        """Padded log-probabilities of each row together with each component."""
+        if (len(batch.codes), batch.numbers.shape[1]) != self._widths:
+            raise DataError("The mixture does not fit these columns.")
+        scores = vectors.start_scores(floored_log(self.weights), len(batch))
+        self.categories.add_log_density(batch, scores)
+        self.numbers.add_log_density(batch, scores)
+        return scores
+
+    def posterior(self, batch: Batch) -> tuple[FloatArray, FloatArray]:
+        """P(component | row), and each row's log-density."""
+        shares = self.scores(batch)
+        log_density = to_shares(shares, np.ones(len(batch)))
+        return shares[:, : len(self)], log_density
+
+    def block_rows(self, table: Table) -> int:
+        return min(threads.BLOCK_ROWS, threads.block_rows(table.n_features + 4 * len(self)))
+
+    @property
+    def _widths(self) -> tuple[int, int]:
+        return len(self.categories.sizes), self.means.shape[1]

@@ -1,0 +1,136 @@
+"""Finding a mixture: starts, repairs, and the number of components."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from oddsmith import em, vectors
+from oddsmith.arrays import FloatArray
+from oddsmith.data.table import Batch
+from oddsmith.distributions.gaussian_family import GaussianFamily
+from oddsmith.distributions.location_scale import Gaussian
+from oddsmith.distributions.moments import Moments
+from oddsmith.distributions.starts import kmeans_shares
+from oddsmith.estimators.options import check_choice, check_count
+from oddsmith.mixtures.components import Components
+from oddsmith.mixtures.given import Given
+from oddsmith.mixtures.recipe import Expected, Pass, Recipe
+
+MAX_COMPONENTS = 10_000
+_PATIENCE = 2  # sizes tried past the best so far
+_EMPTY = 1e-3  # rows
+
+
+@dataclass(frozen=True)
+class Search:
+    """Starts and repairs come from `sample`, and every EM step from `run_pass`."""
+
+    recipe: Recipe
+    sample: Batch
+    weights: FloatArray  # what each row of the sample stands for
+    run_pass: Pass
+    random: np.random.Generator
+    max_iter: int = 100
+    tol: float = 1e-3
+    n_init: int = 1
+    given: Given = field(default_factory=Given)
+
+    def fit(self, n_components: int) -> em.Climb[Components]:
+        if isinstance(self.recipe.numbers, GaussianFamily):
+            self.recipe.numbers.check_size(n_components)
+        first = self._shares(n_components)
+        is_random = n_components > 1 and self.given.means is None
+        others = (self._shares(n_components) for _ in range((self.n_init - 1) * is_random))
+        recipe = self.recipe.with_spread_of(self.sample, first)  # restarts must share one prior
+        starts = (
+            self.given.imposed_on(recipe.start(self.sample, shares), recipe.numbers)
+            for shares in itertools.chain([first], others)
+        )
+        steps = recipe.steps(self.run_pass, functools.partial(self._repair, recipe))
+        return em.run_em(steps, starts, max_iter=self.max_iter, tol=self.tol, quiet=True)
+
+    def fit_by_bic(self, most: int) -> tuple[em.Climb[Components], dict[int, float]]:
+        """The best fit, and the BIC of each size that was tried.
+
+        Sizes grow by about half until BIC stops improving, and then step by one from the best.
+        """
+        most = min(most, len(self.sample))
+        fits: dict[int, em.Climb[Components]] = {}
+        bics: dict[int, float] = {}
+
+        def best_after(size: int) -> int:
+            fits[size] = self.fit(size)
+            bics[size] = self._bic(fits[size].parameters)
+            return min(bics, key=bics.__getitem__)
+
+        size = best = best_after(1)
+        while size < most and sum(tried > best for tried in bics) < _PATIENCE:
+            size = min(most, max(size + 1, size * 3 // 2))
+            best = best_after(size)
+        while near := [k for k in (best - 1, best + 1) if 1 <= k <= most and k not in bics]:
+            best = best_after(near[0])
+        return fits[best], dict(sorted(bics.items()))
+
+    def _bic(self, fitted: Components) -> float:
+        expected = self.run_pass(self.recipe, fitted)
+        log_rows = math.log(expected.totals.sum() / self._row)
+        misfit = -2 * expected.log_likelihood / self._row
+        return misfit + self.recipe.n_parameters(len(fitted)) * log_rows
+
+    def _shares(self, n_components: int) -> FloatArray:
+        if self.given.means is None or not self.given.means.size:
+            return kmeans_shares(self.sample, n_components, self.random, self.weights)
+        return self._nearest_shares(self.given.means)
+
+    def _nearest_shares(self, means: FloatArray) -> FloatArray:
+        one_state = np.zeros(len(self.sample), dtype=np.int64)
+        variance = Moments.of(self.sample.numbers, one_state, self.weights, 1).variance
+        scores = vectors.start_scores(np.zeros(len(means)), len(self.sample))
+        rulers = Gaussian(means, np.sqrt(variance).repeat(len(means), axis=0))
+        rulers.add_log_density(self.sample, scores)
+        nearest = scores.argmax(axis=1)[:, None] == np.arange(len(means))
+        return np.asarray(nearest * self.weights[:, None])
+
+    def _repair(self, recipe: Recipe, expected: Expected, current: Components) -> Components | None:
+        """Give each empty or collapsed component half of the heaviest."""
+        rows, least = expected.totals / self._row, self._least_rows
+        failed = rows < least
+        if not failed.any() or rows.max() < 4 * max(least, 1) or self.recipe.numbers.fixed_means:
+            return None
+        scores = current.scores(self.sample)[:, : len(current)]
+        shares = vectors.softmax(np.where(failed, -np.inf, scores)) * self.weights[:, None]
+        for component in np.flatnonzero(failed):
+            donor = int(shares.sum(axis=0).argmax())
+            halves = kmeans_shares(self.sample, 2, self.random, shares[:, donor].copy())
+            shares[:, [donor, component]] = halves
+        kept = Given(
+            self.given.weights if self.recipe.fixed_weights else None,
+            covariances=self.given.covariances if self.recipe.numbers.fixed_covariances else None,
+        )
+        return kept.imposed_on(recipe.start(self.sample, shares), recipe.numbers)
+
+    @property
+    def _row(self) -> float:
+        """The weight that counts as one row: 1, unless the weights average less."""
+        return min(1.0, float(self.weights.mean()))
+
+    @property
+    def _least_rows(self) -> float:
+        """With fewer, a component has nothing to estimate its spread from."""
+        family, n_columns = self.recipe.numbers, self.sample.numbers.shape[1]
+        kind = family.covariance_type if isinstance(family, GaussianFamily) else "diag"
+        if family.shrinkage or family.fixed_covariances or kind == "tied" or not n_columns:
+            return _EMPTY
+        return 0.5 + (n_columns if kind == "full" else 1)
+
+
+def check_components(name: str, value: object) -> None:
+    if isinstance(value, str):
+        check_choice(name, value, ("auto",))
+    else:
+        check_count(name, value, 1, MAX_COMPONENTS)

@@ -1,0 +1,273 @@
+"""Compiled growth of a subtree: histograms, the choice among columns, and moving the rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import AnyArray, CodeArray, FloatArray, IntArray
+from oddsmith.compiling import inlined, kernel
+from oddsmith.trees import _cuts
+from oddsmith.trees._cuts import BASE, NO_CUT, TOTAL, Goal, Scratch
+
+MOST_BINS = 255
+_BY_VALUE = 2  # in `goes_left`, beside 0 and 1: the bin holds rows of both sides
+
+SPLIT = np.dtype(
+    [
+        ("start", np.int64),  # the node's rows are order[start:stop]
+        ("middle", np.int64),  # and those of its left side end here
+        ("stop", np.int64),
+        ("feature", np.int64),
+        ("choices", np.int64),  # the distinct values, bins or levels that it chose among
+        ("gain", np.float64),
+        ("below", np.float64),
+        ("above", np.float64),
+        ("missing_left", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Sample(NamedTuple):
+    """Rows ready to grow on. Codes are the categories, followed by the binned numbers."""
+
+    by_row: CodeArray  # (rows, features), for histograms
+    by_column: CodeArray  # (features, rows), for moving rows
+    starts: IntArray  # each feature's first cell in a histogram
+    numbers: FloatArray  # (rows, numeric features)
+    targets: FloatArray  # (rows, 2): the weight, and the class or value
+    n_categorical: int
+    exact_rows: int  # a node of at most this many rows sorts its numbers, and needs no bins
+
+
+@kernel
+def add_rows(
+    histogram: FloatArray, rows: AnyArray, sign: float, n_features: int, sample: Sample, goal: Goal
+) -> None:
+    codes, starts, targets = sample.by_row, sample.starts, sample.targets
+    width = np.uint64(goal.width)
+    for row in rows:
+        weight, target = sign * targets[row, 0], targets[row, 1]
+        if goal.regression:
+            for feature in range(n_features):
+                at = np.uint64(2 * (starts[feature] + codes[row, feature]))
+                histogram[at] += weight
+                histogram[at + np.uint64(1)] += weight * target
+        else:
+            state = np.uint64(target)
+            for feature in range(n_features):
+                cell = np.uint64(starts[feature] + codes[row, feature])
+                histogram[cell * width + state] += weight
+
+
+@kernel
+def grow(
+    order: AnyArray,
+    start: int,
+    stop: int,
+    levels: int,
+    purity: float,
+    histograms: FloatArray,
+    splits: AnyArray,
+    subsets: AnyArray,
+    sample: Sample,
+    scratch: Scratch,
+    goal: Goal,
+) -> int:
+    """Grow at most `levels` levels on `order[start:stop]`, and return the count of `splits`.
+
+    `histograms[0]` holds these rows. The smaller side is grown first while the larger waits in its
+    parent's histogram, so the stack is only as high as the logarithm of the rows.
+    """
+    waiting = np.empty((len(histograms) + 1, 3), np.int64)
+    waiting[0, 0], waiting[0, 1], waiting[0, 2] = start, stop, levels
+    goes_left = np.zeros(max(8 * subsets.shape[1], MOST_BINS + 1), np.uint8)
+    n_features, n_splits, top = len(sample.starts) - 1, 0, 0
+    while top >= 0:
+        start, stop, levels = waiting[top, 0], waiting[top, 1], waiting[top, 2]
+        rows, histogram, split = order[start:stop], histograms[top], splits[n_splits]
+        split["gain"] = NO_CUT
+        if _wants_split(rows, histogram, purity, sample, scratch.sums, goal):
+            _choose(rows, histogram, split, goes_left, sample, scratch, goal)
+        if split["gain"] == NO_CUT:
+            top -= 1
+            continue
+        middle = start + _partition(rows, split, goes_left, sample, scratch.members[0])
+        split["start"], split["middle"], split["stop"] = start, middle, stop
+        for byte in range(subsets.shape[1]):
+            subsets[n_splits, byte] = 0
+            for bit in range(8):
+                subsets[n_splits, byte] |= goes_left[8 * byte + bit] << bit
+        n_splits += 1
+        if levels == 1:
+            top -= 1
+            continue
+        small, large = (start, middle), (middle, stop)
+        if middle - start > stop - middle:
+            small, large = large, small
+        waiting[top, 0], waiting[top, 1], waiting[top, 2] = large[0], large[1], levels - 1
+        top += 1
+        waiting[top, 0], waiting[top, 1], waiting[top, 2] = small[0], small[1], levels - 1
+        rows, own = order[small[0] : small[1]], histograms[top]
+        if len(rows) > sample.exact_rows:
+            for at in range(len(own)):
+                own[at] = 0.0
+            add_rows(own, rows, 1.0, n_features, sample, goal)
+            for at in range(len(own)):
+                histogram[at] -= own[at]
+        elif large[1] - large[0] > sample.exact_rows:
+            add_rows(histogram, rows, -1.0, n_features, sample, goal)
+    return n_splits
+
+
+@inlined
+def _wants_split(
+    rows: AnyArray,
+    histogram: FloatArray,
+    purity: float,
+    sample: Sample,
+    sums: FloatArray,
+    goal: Goal,
+) -> bool:
+    """Set the node's total. `purity` is the majority's share, or the variance, to stop at."""
+    targets, total = sample.targets, sums[TOTAL]
+    for k in range(goal.width):
+        total[k] = sums[BASE, k] = 0.0
+    if len(rows) > sample.exact_rows and not goal.regression:
+        _add_cells(total, histogram, 0, sample.starts[1])
+    else:
+        for row in rows:
+            _cuts.add_row(total, 0, targets[row, 0], targets[row, 1], goal)
+    weight = _cuts.weight_of(total, 0, goal)
+    if weight < 2 * goal.least_side:
+        return False
+    if not goal.regression:
+        heaviest = 0.0
+        for k in range(goal.width):
+            heaviest = max(heaviest, total[k])
+        return heaviest / weight < purity
+    mean, scatter, varies = total[1] / weight, 0.0, False
+    for row in rows:
+        scatter += targets[row, 0] * (targets[row, 1] - mean) ** 2
+        varies |= targets[row, 1] != targets[rows[0], 1]
+        if varies and scatter >= purity * weight:
+            return True
+    return False
+
+
+@inlined
+def _add_cells(total: FloatArray, histogram: FloatArray, first: int, stop: int) -> None:
+    for cell in range(first, stop):
+        for k in range(len(total)):
+            total[k] += histogram[np.uint64(cell * len(total) + k)]
+
+
+@inlined
+def _choose(
+    rows: AnyArray,
+    histogram: FloatArray,
+    split: Any,
+    goes_left: AnyArray,
+    sample: Sample,
+    scratch: Scratch,
+    goal: Goal,
+) -> None:
+    starts, n_categorical, numbers = sample.starts, sample.n_categorical, sample.numbers
+    binned = len(rows) > sample.exact_rows
+    if n_categorical and not binned:
+        for at in range(starts[n_categorical] * goal.width):
+            histogram[at] = 0.0
+        add_rows(histogram, rows, 1.0, n_categorical, sample, goal)
+    for feature in range(n_categorical):
+        gain, n_levels = _cuts.cut_levels(
+            histogram, starts[feature], starts[feature + 1], split["gain"], goes_left, scratch, goal
+        )
+        if _cuts.beats(gain, split["gain"]):
+            split["gain"], split["feature"], split["choices"] = gain, feature, n_levels
+            split["below"], split["above"], split["missing_left"] = 0.0, 0.0, goes_left[0]
+    if binned:
+        last_left = -1
+        for feature in range(n_categorical, len(starts) - 1):
+            gain, cell, _ = _cuts.cut_in_order(
+                histogram, starts[feature], starts[feature + 1], scratch.sums, goal
+            )
+            if _cuts.beats(gain, split["gain"]):
+                split["gain"], split["feature"], last_left = gain, feature, cell
+        if last_left >= 0:
+            _sharpen(rows, histogram, last_left, split, goes_left, sample, scratch, goal)
+        if split["gain"] != NO_CUT:
+            return
+        for code in range(len(goes_left)):
+            goes_left[code] = _BY_VALUE
+    values, members = scratch.values, scratch.members
+    for column in range(numbers.shape[1]):  # a small node, or one that bins cannot divide
+        for at in range(len(rows)):
+            values[0, at], members[0, at] = numbers[rows[at], column], rows[at]
+        gain, below, above, missing_left, n_values = _cuts.cut_values(
+            len(rows), sample.targets, scratch, goal
+        )
+        if _cuts.beats(gain, split["gain"]):
+            split["gain"], split["feature"] = gain, n_categorical + column
+            split["below"], split["above"] = below, above
+            split["missing_left"], split["choices"] = missing_left, n_values
+
+
+@inlined
+def _sharpen(
+    rows: AnyArray,
+    histogram: FloatArray,
+    last_left: int,
+    split: Any,
+    goes_left: AnyArray,
+    sample: Sample,
+    scratch: Scratch,
+    goal: Goal,
+) -> None:
+    """Find the exact threshold among the rows of the bins on either side of the best edge."""
+    feature, values, members = split["feature"], scratch.values, scratch.members
+    hole, stop = sample.starts[feature], sample.starts[feature + 1]
+    first_right, last_used, n_bins = stop, hole, 0
+    for cell in range(hole + 1, stop):
+        if _cuts.weight_of(histogram, cell, goal) > 0:
+            n_bins, last_used = n_bins + 1, cell
+            if last_left < cell < first_right:
+                first_right = cell
+    codes, size = sample.by_column[feature], 0
+    for row in rows:
+        members[0, np.uint64(size)] = row
+        cell = hole + codes[row]
+        size += (cell == last_left) | (cell == first_right) | (cell == hole)
+    for at in range(size):
+        values[0, at] = sample.numbers[members[0, at], feature - sample.n_categorical]
+    _add_cells(scratch.sums[BASE], histogram, hole + 1, last_left)
+    gain, below, above, missing_left, _ = _cuts.cut_values(size, sample.targets, scratch, goal)
+    for k in range(goal.width):
+        scratch.sums[BASE, k] = 0.0
+    if above == np.inf and last_used > first_right:  # a tie with the next edge
+        above = below
+    split["gain"], split["below"], split["above"] = gain, below, above
+    split["missing_left"], split["choices"] = missing_left, n_bins
+    goes_left[0] = missing_left
+    for cell in range(hole + 1, stop):
+        goes_left[cell - hole] = _BY_VALUE if last_left <= cell <= first_right else cell < last_left
+
+
+@inlined
+def _partition(
+    rows: AnyArray, split: Any, goes_left: AnyArray, sample: Sample, spare: IntArray
+) -> int:
+    """Move the left side's rows to the front, keeping their order, and count them."""
+    feature, below, missing_left = split["feature"], split["below"], split["missing_left"]
+    column, codes, numbers = feature - sample.n_categorical, sample.by_column, sample.numbers
+    by_code = column < 0 or len(rows) > sample.exact_rows
+    n_left = n_right = 0
+    for row in rows:
+        left = goes_left[codes[np.uint64(feature), row]] if by_code else _BY_VALUE
+        if left == _BY_VALUE:
+            value = numbers[row, column]
+            left = (value <= below) | (missing_left & (value != value))
+        rows[np.uint64(n_left)] = spare[np.uint64(n_right)] = row
+        n_left, n_right = n_left + left, n_right + 1 - left
+    for at in range(n_right):
+        rows[n_left + at] = spare[at]
+    return n_left

@@ -1,0 +1,191 @@
+"""Growing a tree: large nodes one at a time on all threads, then a subtree for each thread."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith import threads
+from oddsmith.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from oddsmith.errors import TooLargeError
+from oddsmith.trees import _growth_kernels, oblique
+from oddsmith.trees._cuts import Goal, Scratch
+from oddsmith.trees._growth_kernels import SPLIT, Sample
+from oddsmith.trees._kernels import LEAF, OBLIQUE
+from oddsmith.trees.tree import Planes, Tree, subset_bytes
+
+MAX_HISTOGRAM_CELLS = 1 << 26
+_SUBTREES = 12
+_LEAST_SHARED_ROWS = 4096
+_HISTOGRAM_BLOCK_ROWS = 32_768
+
+
+class Grown(NamedTuple):
+    tree: Tree
+    choices: IntArray  # for each node, the values or levels that its split chose among
+    rows: IntArray  # the rows that it grew on, leaf by leaf
+    leaves: IntArray  # where each of those ends
+
+
+class _Node(NamedTuple):
+    start: int
+    stop: int
+    levels: int  # that may still grow below it
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+
+def grow(
+    sample: Sample, rows: IntArray, goal: Goal, max_depth: int | None, purity: float, slant: bool
+) -> Grown:
+    """`purity` is the majority's share, or the variance, at which a node is left unsplit."""
+    n_cells = int(sample.starts[-1]) * goal.width
+    if n_cells > MAX_HISTOGRAM_CELLS:
+        raise TooLargeError(
+            f"Bins and levels times classes come to {n_cells:,}; the limit for a tree is "
+            f"{MAX_HISTOGRAM_CELLS:,}. Use fewer columns or classes, or lower max_levels."
+        )
+    levels = len(rows) if max_depth is None else min(int(max_depth), len(rows))
+    growth = _Growth(sample, goal, float(purity), slant, rows.astype(np.uint32))
+    subtrees = growth.split_large_nodes(_Node(0, len(rows), levels))
+    subtrees.sort(key=lambda node: -node.size)
+    growth.found += threads.map_tasks(growth.grow_subtree, subtrees)
+    return growth.assemble()
+
+
+@dataclass
+class _Growth:
+    sample: Sample
+    goal: Goal
+    purity: float
+    slant: bool
+    order: AnyArray  # every node's rows are one stretch of it
+    found: list[tuple[AnyArray, AnyArray]] = field(default_factory=list)  # splits and subsets
+    planes: dict[int, oblique.Plane] = field(default_factory=dict)  # by their split's middle
+
+    def __post_init__(self) -> None:
+        self.sizes = np.diff(self.sample.starts)[: self.sample.n_categorical] - 1
+
+    def split_large_nodes(self, root: _Node) -> list[_Node]:
+        """Returns the nodes that are left to grow."""
+        largest = max(root.size // _SUBTREES, _LEAST_SHARED_ROWS)
+        largest = oblique.LEAST_ROWS - 1 if self.slant else largest
+        if root.size <= largest or not root.levels:
+            return [root] if root.levels else []
+        subtrees, waiting = [], [(root, self._histogram(root))]
+        while waiting:
+            node, histogram = waiting.pop()
+            middle = self._split_once(node, histogram)
+            if middle is None or node.levels == 1:
+                continue
+            left = _Node(node.start, middle, node.levels - 1)
+            right = _Node(middle, node.stop, node.levels - 1)
+            small, large = (left, right) if left.size <= right.size else (right, left)
+            subtrees += [child for child in (small, large) if 1 < child.size <= largest]
+            if large.size > largest:
+                own = self._histogram(small, needed=large.size > self.sample.exact_rows)
+                waiting.append((large, histogram - own))
+                if small.size > largest:
+                    waiting.append((small, own))
+        return subtrees
+
+    def grow_subtree(self, node: _Node) -> tuple[AnyArray, AnyArray]:
+        first = self._histogram(node)
+        histograms = np.empty((min(node.levels, node.size.bit_length()) + 1, len(first)))
+        histograms[0] = first
+        return self._run(node, histograms)
+
+    def assemble(self) -> Grown:
+        no_splits = np.zeros(0, SPLIT), np.zeros((0, subset_bytes(self.sizes)), np.uint8)
+        splits, subsets = map(np.concatenate, zip(no_splits, *self.found, strict=True))
+        n_rows = len(self.order)
+
+        def key(start: IntArray, stop: IntArray) -> IntArray:
+            return start * (n_rows + 1) + n_rows - stop  # sorts stretches into preorder
+
+        start, middle, stop = splits["start"], splits["middle"], splits["stop"]
+        keys = np.sort(np.concatenate([[0], key(start, middle), key(middle, stop)]))
+        nodes = np.searchsorted(keys, key(start, stop))
+        by_node, right = np.zeros(len(keys), SPLIT), np.zeros(len(keys), dtype=np.int64)
+        by_node["feature"] = LEAF
+        by_node[nodes], right[nodes] = splits, np.searchsorted(keys, key(middle, stop))
+        features, in_order = by_node["feature"].copy(), np.argsort(nodes)
+        tested = splits["feature"][in_order]
+        planes = [self.planes[middle] for middle in by_node["middle"][features == OBLIQUE]]
+        tree = Tree(
+            self.sizes,
+            self._holes(),
+            features,
+            right,
+            np.stack([by_node["below"], by_node["above"]], axis=1),
+            by_node["missing_left"].copy(),
+            subsets[in_order[(tested >= 0) & (tested < len(self.sizes))]],
+            Planes(*map(np.array, zip(*planes, strict=True))) if planes else Planes.none(),
+        )
+        leaves = np.flatnonzero(tree.is_leaf)
+        leaf_sizes = np.diff(keys[leaves] // (n_rows + 1), append=n_rows)
+        return Grown(
+            tree, by_node["choices"], self.order.astype(np.int64), leaves.repeat(leaf_sizes)
+        )
+
+    def _holes(self) -> BoolArray:
+        codes, numbers = self.sample.by_column, self.sample.numbers
+        unbinned = numbers[:, len(codes) - len(self.sizes) :]
+        return np.concatenate([codes.min(axis=1) == 0, np.isnan(unbinned).any(axis=0)])
+
+    def _split_once(self, node: _Node, histogram: FloatArray) -> int | None:
+        splits, subsets = self._run(node._replace(levels=1), histogram[None])
+        if not len(splits):
+            return None
+        split, rows = splits[0], self.order[node.start : node.stop]
+        if self.slant:
+            n_left = int(split["middle"]) - node.start
+            if better := oblique.improve(self.sample, self.goal, rows, n_left, split["gain"]):
+                plane, (below, above, missing_left, choices), left = better
+                rows[:] = np.concatenate([rows[left], rows[~left]])
+                split["feature"], split["middle"] = OBLIQUE, node.start + np.count_nonzero(left)
+                split["below"], split["above"] = below, above
+                split["missing_left"], split["choices"] = missing_left, choices
+                self.planes[int(split["middle"])] = plane
+        self.found.append((splits, subsets))
+        return int(split["middle"])
+
+    def _run(self, node: _Node, histograms: FloatArray) -> tuple[AnyArray, AnyArray]:
+        room = min(node.size, 2 ** min(node.levels, 40))
+        splits = np.empty(room, SPLIT)
+        subsets = np.empty((room, subset_bytes(self.sizes)), dtype=np.uint8)
+        scratch = Scratch.make(self.goal, node.size, int(self.sizes.max(initial=0)))
+        n_splits = _growth_kernels.grow(
+            self.order,
+            *node,
+            self.purity,
+            histograms,
+            splits,
+            subsets,
+            self.sample,
+            scratch,
+            self.goal,
+        )
+        return splits[:n_splits].copy(), subsets[:n_splits].copy()
+
+    def _histogram(self, node: _Node, needed: bool = False) -> FloatArray:
+        """Left empty for a node that is searched exactly, unless it is `needed` anyway."""
+        sample, goal, rows = self.sample, self.goal, self.order[node.start : node.stop]
+        n_cells = sample.starts[-1] * goal.width
+
+        def of_block(block: slice) -> FloatArray:
+            histogram = np.zeros(n_cells)
+            _growth_kernels.add_rows(
+                histogram, rows[block], 1.0, len(sample.by_column), sample, goal
+            )
+            return histogram
+
+        if node.size <= sample.exact_rows and not needed:
+            return np.zeros(n_cells)
+        return threads.sum_blocks(
+            of_block, node.size, max(_HISTOGRAM_BLOCK_ROWS, int(n_cells) // 8)
+        )

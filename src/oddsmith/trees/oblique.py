@@ -1,0 +1,158 @@
+"""Oblique splits: a sparse linear combination of numeric columns, if it beats the best column.
+
+Columns are standardised within the node, so units do not matter. Forward selection by least
+squares picks the columns; for classes, logistic regression then turns the plane.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from oddsmith.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from oddsmith.trees import _cuts
+from oddsmith.trees._cuts import TOTAL, Goal, Scratch
+from oddsmith.trees._growth_kernels import Sample
+
+LEAST_ROWS = 24
+MOST_TERMS = 16
+_MOST_FITTED_ROWS = 8192
+_FARTHEST = 6.0  # standard deviations, so that an outlier cannot turn the plane
+_NEWTON_STEPS = 12
+_RIDGE = 1e-2
+_LEAST_SHARE = 0.02  # of the largest standardised coefficient
+
+
+class Plane(NamedTuple):
+    """One row of `Planes`."""
+
+    columns: IntArray
+    terms: FloatArray
+
+
+class Cut(NamedTuple):
+    below: float
+    above: float
+    missing_left: bool
+    choices: int
+
+
+def improve(
+    sample: Sample, goal: Goal, rows: AnyArray, n_left: int, gain: float
+) -> tuple[Plane, Cut, BoolArray] | None:
+    """A plane, its cut and the rows that go left, if they beat the split of this `gain`.
+
+    That split sends the first `n_left` rows left. To beat it, a plane must also pay for each
+    further column, at the price that the Bayesian information criterion sets.
+    """
+    weights, targets = sample.targets[rows].T
+    scratch = Scratch.make(goal, len(rows), 0)
+    total = scratch.sums[TOTAL]
+    if goal.regression:
+        total[:] = weights.sum(), weights @ targets
+        impurity = weights @ (targets - total[1] / total[0]) ** 2
+    else:
+        total[:] = np.bincount(targets.astype(np.int64), weights, goal.width)
+        impurity = total.sum() - total @ total / total.sum()
+    n_rows, best = weights.sum(), None
+    to_beat = gain + 1e-9 * impurity
+    picked = slice(None, None, -(-len(rows) // _MOST_FITTED_ROWS))
+    scaled, centres, scales = _standardised(sample.numbers[rows[picked]], weights[picked])
+    for response in _responses(weights, targets, n_left, goal):
+        columns, slopes = _direction(scaled, response[picked], weights[picked], goal.regression)
+        if len(columns) < 2:
+            continue
+        coefficients = slopes / scales[columns]
+        values = ((sample.numbers[np.ix_(rows, columns)] - centres[columns]) * coefficients).sum(1)
+        scratch.values[0, : len(rows)], scratch.members[0, : len(rows)] = values, rows
+        own_gain, *found = _cuts.cut_values(len(rows), sample.targets, scratch, goal)
+        cut = Cut(*found)  # type: ignore[arg-type]
+        price = (len(columns) - 1) * np.log(n_rows) * (impurity - own_gain) / n_rows
+        # In a gap as narrow as rounding, a row could fall the other way when it is predicted.
+        if own_gain - price > to_beat and 1e-11 < cut.above - cut.below < np.inf:
+            to_beat = own_gain - price
+            plane = Plane(np.zeros(MOST_TERMS, dtype=np.int64), np.zeros((MOST_TERMS, 2)))
+            plane.columns[: len(columns)] = columns
+            plane.terms[: len(columns)] = np.stack([coefficients, centres[columns]], axis=1)
+            best = plane, cut, (values <= cut.below) | (np.isnan(values) & cut.missing_left)
+    return best
+
+
+def _standardised(
+    numbers: FloatArray, weights: FloatArray
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """With 0 for missing cells and constant columns; then each column's centre and scale."""
+    known = ~np.isnan(numbers)
+    shares = known * weights[:, None]
+    shares /= np.maximum(shares.sum(axis=0), 1e-300)
+    # Measured from a value of its own, a constant column is exactly zero.
+    origins = np.nan_to_num(np.fmin.reduce(numbers))
+    with np.errstate(over="ignore", invalid="ignore"):
+        centres = origins + (shares * np.where(known, numbers - origins, 0)).sum(axis=0)
+        centred = np.where(known, numbers - centres, 0)
+        scales = np.sqrt((shares * centred**2).sum(axis=0))
+        usable = (scales > 0) & np.isfinite(scales)
+        scales = np.where(usable, scales, 1.0)
+        scaled = np.where(usable, centred / scales, 0)
+    return np.clip(scaled, -_FARTHEST, _FARTHEST), centres, scales
+
+
+def _responses(
+    weights: FloatArray, targets: FloatArray, n_left: int, goal: Goal
+) -> Iterator[FloatArray]:
+    """What a plane might separate: the heaviest class, or the classes that now lean left."""
+    if goal.regression:
+        yield targets
+        return
+    states = targets.astype(np.int64)
+    total = np.bincount(states, weights, goal.width)
+    yield (states == total.argmax()).astype(np.float64)
+    left = np.bincount(states[:n_left], weights[:n_left], goal.width)
+    if np.count_nonzero(total) > 2:
+        yield (left * total.sum() > total * left.sum())[states].astype(np.float64)
+
+
+def _direction(
+    scaled: FloatArray, response: FloatArray, weights: FloatArray, regression: bool
+) -> tuple[IntArray, FloatArray]:
+    """The chosen columns, and their coefficients with the largest at 1."""
+    columns = _forward_selection(scaled, response, weights)
+    if len(columns) < 2:
+        return columns, np.ones(len(columns))
+    design = np.column_stack([scaled[:, columns], np.ones(len(scaled))])
+    slopes = np.zeros(design.shape[1])
+    for _ in range(1 if regression else _NEWTON_STEPS):
+        fitted = design @ slopes if regression else expit(design @ slopes)
+        curvature = weights if regression else weights * fitted * (1 - fitted)
+        hessian = (design.T * curvature) @ design + _RIDGE * weights.mean() * np.eye(len(slopes))
+        gradient = design.T @ (weights * (response - fitted)) - _RIDGE * weights.mean() * slopes
+        step = np.linalg.solve(hessian, gradient)
+        slopes += step
+        if np.abs(step).max() < 1e-3 * np.abs(slopes).max():
+            break
+    slopes = slopes[:-1] / slopes[np.abs(slopes[:-1]).argmax()]
+    kept = np.abs(slopes) >= _LEAST_SHARE
+    return columns[kept], slopes[kept]
+
+
+def _forward_selection(scaled: FloatArray, response: FloatArray, weights: FloatArray) -> IntArray:
+    """Add the column that explains most of the rest, while it explains more than chance would."""
+    n_rows, root = weights.sum(), np.sqrt(weights)
+    design = scaled * root[:, None]
+    rest = (response - weights @ response / n_rows) * root
+    unexplained, products = rest @ rest, rest @ design
+    floor, norms = 1e-9 * unexplained, np.einsum("ij,ij->j", design, design)
+    chosen: list[int] = []
+    basis = np.zeros((0, design.shape[1]))  # a growing Cholesky factor of the columns' products
+    while len(chosen) < MOST_TERMS:
+        gains = np.where(norms > 1e-8 * n_rows, products**2 / np.maximum(norms, 1e-300), 0)
+        best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))
+        if gains[best] <= max(floor, np.log(n_rows) * unexplained / n_rows):
+            break
+        overlap = (design[:, best] @ design - basis[:, best] @ basis) / np.sqrt(norms[best])
+        products = products - overlap * products[best] / np.sqrt(norms[best])
+        norms, unexplained = norms - overlap**2, unexplained - gains[best]
+        basis = np.vstack([basis, overlap])
+        chosen.append(best)
+    return np.array(sorted(chosen), dtype=np.int64)

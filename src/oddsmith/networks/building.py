@@ -1,0 +1,61 @@
+"""A model from names and tables that are given in code."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from oddsmith.data.names import label_text
+from oddsmith.errors import DataError, listing
+from oddsmith.networks.graph import Graph, Variable
+from oddsmith.networks.model import Model
+from oddsmith.networks.noisy import NoisyMax
+from oddsmith.networks.tables import Family
+
+
+def build_model(states: Any, parents: Any, tables: Any, normalize: bool) -> Model:
+    bare = Graph(
+        tuple(
+            Variable(label_text(name), _states(name, own)) for name, own in _items("states", states)
+        )
+    )
+    parents_of = {
+        bare.position(child): tuple(bare.names[parent] for parent in _parents(bare, child, own))
+        for child, own in _items("parents", parents or {})
+    }
+    graph = Graph(
+        tuple(
+            Variable(variable.name, variable.states, parents_of.get(position, ()))
+            for position, variable in enumerate(bare.variables)
+        )
+    )
+    if tables is None:
+        return Model.uniform(graph)
+    given = {graph.position(name): table for name, table in _items("tables", tables)}
+    if absent := [name for position, name in enumerate(graph.names) if position not in given]:
+        raise DataError(f"There is no table for {listing(absent)}.")
+    checked = []
+    for variable, table in sorted(given.items()):
+        family = Family.of(graph, variable)
+        dense = table.table(family) if isinstance(table, NoisyMax) else family.read(table)
+        checked.append(family.checked(dense, normalize))
+    return Model.of(graph, checked)
+
+
+def _items(option: str, given: Any) -> Iterable[tuple[Any, Any]]:
+    if not isinstance(given, Mapping):
+        raise DataError(f"{option} must be a dict by variable, not a {type(given).__name__}.")
+    return given.items()
+
+
+def _states(name: object, given: Any) -> tuple[str, ...]:
+    if isinstance(given, str | set | frozenset) or not isinstance(given, Iterable):
+        raise DataError(f"The states of {name!r} must be a list, not {given!r}.")
+    return tuple(map(label_text, given))
+
+
+def _parents(graph: Graph, child: object, given: Any) -> list[int]:
+    if isinstance(given, set | frozenset):
+        raise DataError(f"The parents of {child!r} must be a list: their order shapes its table.")
+    try:
+        return graph.positions(given)
+    except DataError as error:
+        raise DataError(f"In the parents of {child!r}: {error}") from None

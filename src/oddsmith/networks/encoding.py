@@ -1,0 +1,98 @@
+"""Between the user's tables and codes shaped (variables, rows)."""
+
+from __future__ import annotations
+
+import difflib
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oddsmith.arrays import CodeArray
+from oddsmith.data.frame import Frame, as_frame
+from oddsmith.data.labels import Labels
+from oddsmith.errors import DataError, listing, suggestion, warn
+from oddsmith.networks.exact.program import CODE
+from oddsmith.networks.graph import Graph, Variable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def encode_rows(graph: Graph, table: Any, *, strict: bool) -> CodeArray:
+    """A variable without a column is never observed.
+
+    A cell that is not a state is an error if `strict`, and otherwise missing, with a warning.
+    """
+    frame = as_frame(table)
+    columns = _columns(graph, frame)
+    codes = np.zeros((len(graph), len(frame)), dtype=CODE)
+    for position, column in list(columns.items()):
+        cuts = graph.variables[position].cuts
+        if cuts is not None and frame.kind(column) == "number":
+            numbers = frame.numbers(columns.pop(position))
+            codes[position] = np.where(np.isnan(numbers), 0, np.searchsorted(cuts, numbers) + 1)
+    for position, labels in zip(columns, frame.labels(list(columns.values())), strict=True):
+        labels.translate(_lookup(graph.variables[position], labels, strict), codes[position])
+    return codes
+
+
+def decode_rows(graph: Graph, codes: CodeArray) -> pl.DataFrame:
+    import polars as pl  # slow to import, and queries do not need it
+
+    return pl.DataFrame(
+        pl.Series(variable.name, [None, *variable.states], dtype=pl.String).gather(own)
+        for variable, own in zip(graph.variables, codes, strict=True)
+    )
+
+
+def _columns(graph: Graph, frame: Frame) -> dict[int, int]:
+    """Each variable's column: by name, or for an array by position."""
+    if not frame.named:
+        if len(frame.names) != len(graph):
+            raise DataError(
+                f"An array needs a column for each of the {len(graph)} variables, in order, but "
+                f"this has {len(frame.names)}. Pass a table with named columns."
+            )
+        return {position: position for position in range(len(graph))}
+    columns: dict[int, int] = {}
+    spare = []
+    for column, name in enumerate(frame.names):
+        position = graph.find(name)
+        if position is None:
+            spare.append(name)
+        elif columns.setdefault(position, column) != column:
+            both = listing([frame.names[columns[position]], name])
+            raise DataError(f"The columns {both} both name one variable. Drop or rename one.")
+    if not columns:
+        hint = suggestion(frame.names[0], graph.names) if frame.names else ""
+        raise DataError(f"No column is a variable of the network: {listing(frame.names)}. {hint}")
+    absent = {name.casefold(): name for j, name in enumerate(graph.names) if j not in columns}
+    for name in spare[:100]:
+        if near := difflib.get_close_matches(name.casefold(), absent, n=1, cutoff=0.75):
+            warn(
+                f"Column {name!r} is not a variable, so it is not used. Did you mean {absent[near[0]]!r}?"
+            )
+    return columns
+
+
+def _lookup(variable: Variable, labels: Labels, strict: bool) -> CodeArray:
+    found = [variable.find(value) for value in labels.values]
+    lookup = np.array([0, *(0 if state is None else state + 1 for state in found)], dtype=CODE)
+    if None not in found:
+        return lookup
+    unknown = [
+        code
+        for code in labels.present_codes()
+        if not lookup[code] and str(labels.values[code - 1]).strip()
+    ]
+    if unknown:
+        rows = np.flatnonzero(np.isin(labels.codes, unknown))
+        value = labels.values[labels.codes[rows[0]] - 1]
+        message = (
+            f"Row {rows[0] + 1} holds {str(value)[:60]!r}, which is not a state of "
+            f"{variable.name!r}. {suggestion(value, variable.states)}"
+        )
+        if strict:
+            raise DataError(message)
+        warn(f"{message} {len(rows):,} such cell(s) were taken as missing.")
+    return lookup

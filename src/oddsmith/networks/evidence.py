@@ -1,0 +1,124 @@
+"""What is known of one case: states, and likelihoods."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from oddsmith.arrays import CodeArray, FloatArray, IntArray
+from oddsmith.data.labels import is_missing
+from oddsmith.errors import DataError, ImpossibleEvidenceError, listing
+from oddsmith.networks.exact.program import CODE
+from oddsmith.networks.graph import Graph, Variable
+from oddsmith.networks.model import Model
+
+_MOST_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Evidence:
+    STATE: ClassVar[int] = 1
+    LIKELIHOOD: ClassVar[int] = 2
+
+    graph: Graph
+    codes: CodeArray
+    likelihoods: Mapping[int, FloatArray]
+
+    @classmethod
+    def read(cls, graph: Graph, given: Any) -> Evidence:
+        """From `{variable: state, or a likelihood for each state}`. None and NaN say nothing."""
+        if given is not None and not hasattr(given, "items"):
+            raise DataError(f"Evidence must be a dict of variable to state, not {given!r}.")
+        codes, likelihoods = np.zeros(len(graph), dtype=CODE), {}
+        for name, value in () if given is None else given.items():
+            position = graph.position(name)
+            variable = graph.variables[position]
+            if codes[position] or position in likelihoods:
+                raise DataError(f"The evidence names {variable.name!r} more than once.")
+            if isinstance(value, str):
+                codes[position] = variable.position(value) + 1
+            elif isinstance(value, Mapping | list | tuple | np.ndarray):
+                likelihoods[position] = _likelihood(variable, value)
+            elif not is_missing(value):
+                codes[position] = variable.position(value) + 1
+        return cls(graph, codes, likelihoods)
+
+    @property
+    def key(self) -> bytes:
+        """For each variable, the kind of evidence that it has."""
+        kinds = (self.codes > 0).view(np.uint8)
+        for variable in self.likelihoods:
+            kinds[variable] = self.LIKELIHOOD
+        return kinds.tobytes()
+
+    @property
+    def log_scale(self) -> float:
+        """What `log_values` leaves out of the likelihoods."""
+        return float(sum(np.log(own.max()) for own in self.likelihoods.values()))
+
+    def log_likelihood(self, variable: int) -> FloatArray:
+        """Scaled so that its largest is 0."""
+        with np.errstate(divide="ignore"):
+            logs = np.log(self.likelihoods[variable])
+        return np.asarray(logs - logs.max())
+
+    def log_values(self, model: Model) -> FloatArray:
+        """The model's, with the likelihoods in their variables' evidence factors."""
+        if not self.likelihoods:
+            return model.log_values
+        logs, starts = model.log_values.copy(), self.graph.scopes.table_starts[len(self.graph) :]
+        for variable in self.likelihoods:
+            logs[starts[variable] : starts[variable + 1]] = self.log_likelihood(variable)
+        return logs
+
+    def with_state(self, variable: int, state: int) -> Evidence:
+        codes = self.codes.copy()
+        codes[variable] = state + 1
+        likelihoods = {other: own for other, own in self.likelihoods.items() if other != variable}
+        return replace(self, codes=codes, likelihoods=likelihoods)
+
+    def describe(self) -> str:
+        variables = self.graph.variables
+        parts = [
+            f"{variables[j].name}={variables[j].states[self.codes[j] - 1]}"
+            for j in np.flatnonzero(self.codes)
+        ]
+        parts += [f"the likelihood of {variables[j].name}" for j in self.likelihoods]
+        rest = f" and {len(parts) - _MOST_NAMED:,} more" if len(parts) > _MOST_NAMED else ""
+        return ", ".join(parts[:_MOST_NAMED]) + rest
+
+    def impossible(self) -> ImpossibleEvidenceError:
+        return ImpossibleEvidenceError(
+            f"The evidence has probability zero under this network: {self.describe()}. "
+            "Check it, or leave part of it out."
+        )
+
+
+def impossible_rows(graph: Graph, codes: CodeArray, rows: IntArray) -> str:
+    """A sentence on the rows whose evidence has probability zero."""
+    numbers = ", ".join(str(row + 1) for row in rows[:_MOST_NAMED])
+    return (
+        f"The evidence has probability zero in {len(rows):,} row(s): {numbers}"
+        f"{', ...' if len(rows) > _MOST_NAMED else ''} (counting from 1). The first holds "
+        f"{Evidence(graph, codes[:, rows[0]], {}).describe()}."
+    )
+
+
+def _likelihood(variable: Variable, given: Any) -> FloatArray:
+    need = (
+        f"A likelihood for {variable.name!r} needs a number of at least 0 for each of "
+        f"{listing(variable.states)}, and one above 0; found {given!r}."
+    )
+    if isinstance(given, Mapping):
+        by_position = {variable.position(state): value for state, value in given.items()}
+        given = [by_position.get(state, np.nan) for state in range(len(variable.states))]
+    try:
+        values = np.array(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise DataError(need) from None
+    if values.shape != (len(variable.states),) or not (values.min() >= 0 < values.max() < np.inf):
+        raise DataError(need)
+    return values

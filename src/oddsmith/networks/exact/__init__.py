@@ -1,0 +1,1 @@
+"""Exact inference: an elimination is planned, laid out as flat index lists, and then run."""

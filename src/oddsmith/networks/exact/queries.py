@@ -1,0 +1,110 @@
+"""Exact answers for one set of evidence."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import rel_entr
+
+from oddsmith.arrays import CodeArray, FloatArray
+from oddsmith.errors import DataError, TooLargeError, listing
+from oddsmith.networks.evidence import Evidence
+from oddsmith.networks.exact import relevance
+from oddsmith.networks.exact.plan import Plan
+from oddsmith.networks.exact.relevance import Pattern
+from oddsmith.networks.graph import repeated
+from oddsmith.networks.model import Model
+
+MAX_JOINT_ENTRIES = 2**22
+_PLANS_KEPT = 64
+
+
+class Engine:
+    """Keeps the latest plans, each of which serves any states of the same observed variables."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._plans = functools.lru_cache(_PLANS_KEPT)(functools.partial(_plans, model))
+
+    def plans(self, targets: Sequence[int] | None, evidence: Evidence) -> list[Plan]:
+        """For the targets' joint posterior, or with None for every marginal."""
+        return self._plans(None if targets is None else tuple(targets), evidence.key)
+
+    def posterior(self, targets: Sequence[int], evidence: Evidence) -> FloatArray:
+        """Flat, with the last target's states fastest."""
+        if len(targets) != 1:
+            self._check_joint(targets)
+        (plan,) = self.plans(targets, evidence)
+        log_joint = plan.log_joint(evidence.log_values(self.model), evidence.codes)
+        peak = log_joint.max()
+        if peak == -np.inf:
+            raise evidence.impossible()
+        joint = np.exp(log_joint - peak)
+        return np.asarray(joint / joint.sum())
+
+    def log_evidence(self, evidence: Evidence) -> float:
+        (plan,) = self.plans((), evidence)
+        log_total = plan.collect(evidence.log_values(self.model), evidence.codes)[-1]
+        return float(log_total) + evidence.log_scale
+
+    def marginals(self, evidence: Evidence) -> list[FloatArray]:
+        graph, log_values = self.model.graph, evidence.log_values(self.model)
+        counts = np.zeros(len(log_values))
+        for plan in self.plans(None, evidence):
+            if plan.add_counts(log_values, evidence.codes, 1.0, counts) == -np.inf:
+                raise evidence.impossible()
+        starts = graph.scopes.table_starts[len(graph) :] - graph.table_starts[-1]
+        states = counts[graph.table_starts[-1] :]
+        known = (evidence.codes > 0) | (graph.sizes == 1)
+        states[starts[:-1][known] + np.maximum(evidence.codes[known], 1) - 1] = 1.0
+        states /= np.add.reduceat(states, starts[:-1]).repeat(graph.sizes)
+        bounds = starts.tolist()
+        return [states[bounds[variable] : bounds[variable + 1]] for variable in range(len(graph))]
+
+    def most_probable(self, evidence: Evidence) -> CodeArray:
+        plan = relevance.whole_plan(self.model.graph, _pattern(evidence.key))
+        codes, log_value = plan.complete(evidence.log_values(self.model), evidence.codes)
+        if log_value == -np.inf:
+            raise evidence.impossible()
+        return codes
+
+    def information(self, target: int, evidence: Evidence) -> FloatArray:
+        """Each variable's mutual information with the target, given the evidence, in nats."""
+        overall = self.marginals(evidence)
+        starts = np.cumsum(self.model.graph.sizes) - self.model.graph.sizes
+        # A marginal too small to hold must not make a state look impossible.
+        mixed = np.maximum(np.concatenate(overall), np.finfo(np.float64).tiny)
+        nats = np.zeros(len(overall))
+        for state in np.flatnonzero(overall[target]):
+            given = np.concatenate(self.marginals(evidence.with_state(target, int(state))))
+            nats += overall[target][state] * np.add.reduceat(rel_entr(given, mixed), starts)
+        return np.where(nats > 1e-14, nats, 0.0)
+
+    def _check_joint(self, targets: Sequence[int]) -> None:
+        graph = self.model.graph
+        if not targets:
+            raise DataError("Name at least one variable to query.")
+        if twice := repeated([graph.names[target] for target in targets]):
+            raise DataError(f"The query names {listing(twice)} more than once.")
+        entries = math.prod(graph.sizes[list(targets)].tolist())
+        if entries > MAX_JOINT_ENTRIES:
+            raise TooLargeError(
+                f"These {len(targets)} variables have {entries:,} joint states; the limit is "
+                f"{MAX_JOINT_ENTRIES:,}. Query fewer at once, or approximate by sampling."
+            )
+
+
+def _plans(model: Model, targets: tuple[int, ...] | None, key: bytes) -> list[Plan]:
+    if targets is None:
+        return relevance.marginal_plans(model.graph, _pattern(key))
+    if not targets:
+        return [relevance.evidence_plan(model.graph, _pattern(key))]
+    return [relevance.posterior_plan(model, _pattern(key), targets)]
+
+
+def _pattern(key: bytes) -> Pattern:
+    kinds = np.frombuffer(key, dtype=np.uint8)
+    return Pattern(kinds == Evidence.STATE, kinds == Evidence.LIKELIHOOD)

@@ -1,0 +1,1 @@
+"""Network files. A reader gives declarations, from which a model is assembled."""

@@ -1,0 +1,107 @@
+"""Reading a network file of any format, and writing the one that a name asks for."""
+
+import gzip
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from oddsmith.errors import DataError, TooLargeError
+from oddsmith.files import PathLike, replacing
+from oddsmith.networks.formats import bif, hugin, uai, xdsl, xmlbif
+from oddsmith.networks.formats.declarations import Declarations, fault
+from oddsmith.networks.formats.xml_tree import parse_xml
+from oddsmith.networks.model import Model
+from oddsmith.readers.text import check_encoding, read_text
+
+WRITERS = {
+    ".bif": bif.write,
+    ".xml": xmlbif.write,
+    ".xmlbif": xmlbif.write,
+    ".bifxml": xmlbif.write,
+    ".net": hugin.write,
+    ".xdsl": xdsl.write,
+}
+_FIRST_WORD = re.compile(r"(?:\s++|(?:%|#|//)[^\n]*+|/\*(?s:.*?)\*/)*+(<|\w*)")
+_READERS = {
+    **dict.fromkeys(("network", "variable", "probability", ".bif"), bif.read),
+    **dict.fromkeys(("net", "class", "node", "discrete", ".net", ".oobn"), hugin.read),
+    **dict.fromkeys(("bayes", "markov", ".uai"), uai.read),
+}
+
+
+def read_model(path: PathLike, normalize: bool) -> Model:
+    declarations = read_declarations(path)
+    with naming(path):
+        return declarations.model(normalize)
+
+
+def read_declarations(path: PathLike) -> Declarations:
+    """The content tells the format. The suffix only decides whose error a damaged file gets."""
+    try:
+        text = read_text(path, _declared_encoding(Path(path)))
+    except OSError as error:
+        raise DataError(f"Cannot read {os.fspath(path)}: {error.strerror or error}.") from error
+    opening = _FIRST_WORD.match(text)
+    first = opening[1].lower() if opening else ""
+    with naming(path):
+        if first == "<":
+            return _read_xml(text)
+        if reader := _READERS.get(first) or _READERS.get(_suffix(path)):
+            return reader(text)
+        raise DataError("This is not a network in BIF, XMLBIF, Hugin NET, XDSL or UAI.")
+
+
+def write_model(model: Model, path: PathLike) -> None:
+    check_suffix(path)
+    with naming(path):
+        text = "\n".join(WRITERS[_suffix(path)](model)) + "\n"
+    content = text.encode()
+    with replacing(path) as draft:
+        packed = Path(path).suffix.lower() == ".gz"
+        draft.write_bytes(gzip.compress(content, mtime=0) if packed else content)
+
+
+def check_suffix(path: PathLike) -> None:
+    if _suffix(path) not in WRITERS:
+        raise DataError(
+            f"Cannot write a network as {os.fspath(path)}: the name must end in .bif, .xml "
+            "(XMLBIF), .net or .xdsl. For a model file (.odds), use oddsmith.save."
+        )
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name before the message of any error inside."""
+    try:
+        yield
+    except (DataError, TooLargeError) as error:
+        kind = DataError if isinstance(error, DataError) else TooLargeError
+        joint = "," if str(error).startswith("line ") else ":"
+        raise kind(f"{os.fspath(path)}{joint} {error}") from None
+
+
+def _read_xml(text: str) -> Declarations:
+    root = parse_xml(text)
+    if root.tag not in ("bif", "smile"):
+        raise fault(root.line, f"Expected <BIF> (XMLBIF) or <smile> (XDSL), not <{root.tag}>.")
+    return xmlbif.read(root) if root.tag == "bif" else xdsl.read(root)
+
+
+def _declared_encoding(path: Path) -> str | None:
+    """The code page that an XML file names. Unicode is detected, since editors convert it."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        declared = re.match(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""", file.read(200))
+    name = declared[1].decode() if declared else ""
+    if not re.match(r"(?i)iso|win|cp|latin|koi|shift|euc|gb|big5", name):
+        return None
+    with naming(path):
+        check_encoding(name)
+    return name
+
+
+def _suffix(path: PathLike) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix

@@ -1,0 +1,112 @@
+"""Hugin's NET language."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lark import Token
+
+from oddsmith.errors import DataError, listing
+from oddsmith.networks.formats.declarations import (
+    Declarations,
+    NodeDeclaration,
+    TableDeclaration,
+    fault,
+    read_numbers,
+    spelt_rows,
+)
+from oddsmith.networks.formats.grammar import Branch, branches, line_of, parse, tokens
+from oddsmith.networks.model import Model
+
+_GRAMMAR = r"""
+start: (net | _item)* | "class" A_NAME "{" (attribute | _item)* "}"
+_item: node | other | temporal | potential
+net: "net" _body
+node: "discrete"? "node" A_NAME _body
+!other: "discrete"? ("continuous" "node" | "decision" | "utility" | "function") A_NAME _body
+temporal: "temporal" A_NAME ":" A_NAME _body
+potential: "potential" "(" A_NAME given ")" _body
+given: ("|" A_NAME*)?
+_body: "{" attribute* "}"
+attribute: A_NAME "=" A_VALUE ";"
+
+A_NAME: /[^\s{}();:=|"]+/
+A_VALUE: /(?!\s)("([^"\\]|\\.)*+"|[^{};"])++/
+_SPACE: /\s+/
+%ignore _SPACE
+"""
+_COMMENT = r"%[^\n]*"
+_STATE = re.compile(r'"((?:[^"\\]|\\.)*+)"|([^\s()"]+)')
+_IDENTIFIER = re.compile(r"[^\W\d]\w*")
+
+
+def read(text: str) -> Declarations:
+    tree = parse(_GRAMMAR, text, _COMMENT)
+    for other in branches(tree, "other"):
+        *kind, name = tokens(other)
+        cause = f"{str(name)!r} is declared as {' '.join(kind)!r}. Only discrete chance nodes load."
+        raise fault(line_of(name), cause)
+    nodes = list(map(_node, branches(tree, "node")))
+    by_name = {node.name: node for node in nodes}
+    for clone, master in map(tokens, branches(tree, "temporal")):
+        if master not in by_name:
+            raise fault(line_of(clone), f"{str(master)!r} is not declared.")
+        past = replace(by_name[master], line=line_of(clone), name=str(clone), past_of=str(master))
+        nodes.append(past)
+    return Declarations(tuple(nodes), tuple(map(_table, branches(tree, "potential"))))
+
+
+def write(model: Model) -> Iterator[str]:
+    variables = model.graph.variables
+    if unfit := [name for name in model.graph.names if not _IDENTIFIER.fullmatch(name)]:
+        raise DataError(
+            "NET takes only letters, digits and underscores in a variable's name, and no digit "
+            f"first: {listing(unfit)}. Write XMLBIF (.xml) instead."
+        )
+    if unfit := [s for v in variables for s in v.states if re.search(r"[\x00-\x1f]", s)]:
+        raise DataError(f"NET cannot hold a control character in a state: {listing(unfit)}.")
+    yield "net\n{\n}"
+    for variable in variables:
+        states = " ".join('"' + re.sub(r'["\\]', r"\\\g<0>", s) + '"' for s in variable.states)
+        yield f"node {variable.name}\n{{\n    states = ({states});\n}}"
+    for position, variable in enumerate(variables):
+        groups = [f"({row})" for row in spelt_rows(model.table(position))]
+        for size in model.graph.shapes[position][-2::-1]:
+            starts = range(0, len(groups), size)
+            groups = ["(" + "\n        ".join(groups[at : at + size]) + ")" for at in starts]
+        yield f"potential ({' '.join([variable.name, '|', *variable.parents])})"
+        yield f"{{\n    data = {groups[0]};\n}}"
+
+
+def _node(tree: Branch) -> NodeDeclaration:
+    (name,), attributes = tokens(tree), _attributes(tree)
+    states = _states(attributes.get("states", ""))
+    if not any(states) and "state_values" in attributes:  # numbered and interval nodes
+        values = _states(attributes["state_values"])
+        spans = len(values) == len(states) + 1
+        states = tuple(map(" - ".join, itertools.pairwise(values))) if spans else values
+    elif len(states) > 1 and not any(states):
+        states = tuple(map(str, range(len(states))))
+    return NodeDeclaration(line_of(name), str(name), states)
+
+
+def _table(tree: Branch) -> TableDeclaration:
+    (child,), data = tokens(tree), _attributes(tree).get("data")
+    parents = tuple(map(str, tokens(branches(tree, "given")[0])))
+    if data is None:
+        cause = f"The potential of {str(child)!r} has no data. Expressions are not evaluated."
+        raise fault(line_of(child), cause)
+    entries = read_numbers(data, line_of(data), "()")
+    return TableDeclaration(line_of(child), str(child), parents, entries)
+
+
+def _attributes(tree: Branch) -> dict[str, Token]:
+    return {str(name): value for name, value in map(tokens, branches(tree, "attribute"))}
+
+
+def _states(value: str) -> tuple[str, ...]:
+    if "=" in re.sub(r'"(?:[^"\\]|\\.)*+"', "", value) and isinstance(value, Token):
+        raise fault(line_of(value), "Expected ';' after the states.")
+    found = _STATE.findall(value)
+    return tuple(bare or re.sub(r'\\(["\\])', r"\1", quoted) for quoted, bare in found)

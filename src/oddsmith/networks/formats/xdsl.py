@@ -1,0 +1,78 @@
+"""XDSL, the format of GeNIe and SMILE."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from oddsmith.errors import DataError, listing
+from oddsmith.networks.formats.declarations import (
+    Declarations,
+    NodeDeclaration,
+    TableDeclaration,
+    fault,
+    spelt_rows,
+)
+from oddsmith.networks.formats.xml_tree import Element, escaped
+from oddsmith.networks.model import Model
+
+
+def read(root: Element) -> Declarations:
+    elements = root.one("nodes").children
+    tables = list(map(_table, elements))
+    for plate in root.all("dynamic"):
+        tables += [replace(_table(own), order=_order(own)) for own in plate.children]
+    return Declarations(tuple(map(_node, elements)), tuple(tables))
+
+
+def write(model: Model) -> Iterator[str]:
+    graph = model.graph
+    if unfit := [name for name in graph.names if len(name.split()) != 1]:
+        raise DataError(
+            f"XDSL cannot hold a space in a variable's name: {listing(unfit)}. "
+            "Write XMLBIF (.xml) instead."
+        )
+    yield '<?xml version="1.0" encoding="UTF-8"?>'
+    yield '<smile version="1.0" id="unknown" numsamples="10000">\n  <nodes>'
+    for position in graph.order:  # the format wants parents first
+        variable = graph.variables[position]
+        yield f'    <cpt id="{escaped(variable.name)}">'
+        yield from (f'      <state id="{escaped(state)}" />' for state in variable.states)
+        if variable.parents:
+            yield f"      <parents>{escaped(' '.join(variable.parents))}</parents>"
+        yield f"      <probabilities>{' '.join(spelt_rows(model.table(position)))}</probabilities>"
+        yield "    </cpt>"
+    yield '  </nodes>\n  <extensions>\n    <genie version="1.0" name="unknown">'
+    for index, name in enumerate(map(escaped, graph.names)):
+        left, top = 40 + 160 * (index % 8), 40 + 100 * (index // 8)
+        yield f'      <node id="{name}">\n        <name>{name}</name>'
+        yield '        <interior color="e5f6f7" />\n        <outline color="000080" />'
+        yield '        <font color="000000" name="Arial" size="8" />'
+        yield f"        <position>{left} {top} {left + 120} {top + 60}</position>\n      </node>"
+    yield "    </genie>\n  </extensions>\n</smile>"
+
+
+def _node(element: Element) -> NodeDeclaration:
+    states = tuple(state.attribute("id") for state in element.all("state"))
+    temporal = element.attributes.get("dynamic", "")
+    return NodeDeclaration(element.line, element.attribute("id"), states, temporal)
+
+
+def _table(element: Element) -> TableDeclaration:
+    name = element.attribute("id")
+    parents = tuple(parent for own in element.all("parents") for parent in own.text.split())
+    if element.tag == "cpt":
+        return TableDeclaration(element.line, name, parents, element.one("probabilities").numbers())
+    if element.tag == "deterministic":
+        outcomes = tuple(element.one("resultingstates").text.split())
+        return TableDeclaration(element.line, name, parents, outcomes=outcomes)
+    raise fault(
+        element.line,
+        f"{name!r} is a {element.tag} node. Only cpt and deterministic nodes load: change its "
+        "type to a general chance node, or remove it.",
+    )
+
+
+def _order(element: Element) -> int:
+    order = element.attribute("order")
+    if not (order.isdecimal() and len(order) < 6 and int(order) > 0):
+        raise fault(element.line, f"The order must be a whole number from 1 up, not {order!r}.")
+    return int(order)

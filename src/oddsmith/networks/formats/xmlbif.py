@@ -1,0 +1,49 @@
+"""XMLBIF 0.3."""
+
+from collections.abc import Iterator
+
+from oddsmith.networks.formats.declarations import (
+    Declarations,
+    NodeDeclaration,
+    TableDeclaration,
+    fault,
+    spelt_rows,
+)
+from oddsmith.networks.formats.xml_tree import Element, escaped
+from oddsmith.networks.model import Model
+
+
+def read(root: Element) -> Declarations:
+    network = root.one("network")
+    for old in network.all("probability"):
+        raise fault(old.line, "<PROBABILITY> belongs to XMLBIF 0.2. Save the file as version 0.3.")
+    nodes, tables = network.all("variable"), network.all("definition")
+    return Declarations(tuple(map(_node, nodes)), tuple(map(_table, tables)))
+
+
+def write(model: Model) -> Iterator[str]:
+    yield '<?xml version="1.0" encoding="UTF-8"?>'
+    yield '<BIF VERSION="0.3">\n<NETWORK>\n<NAME>unknown</NAME>'
+    for variable in model.graph.variables:
+        yield f'<VARIABLE TYPE="nature">\n  <NAME>{escaped(variable.name)}</NAME>'
+        yield from (f"  <OUTCOME>{escaped(state)}</OUTCOME>" for state in variable.states)
+        yield "</VARIABLE>"
+    for position, variable in enumerate(model.graph.variables):
+        yield f"<DEFINITION>\n  <FOR>{escaped(variable.name)}</FOR>"
+        yield from (f"  <GIVEN>{escaped(parent)}</GIVEN>" for parent in variable.parents)
+        yield f"  <TABLE>{' '.join(spelt_rows(model.table(position)))}</TABLE>\n</DEFINITION>"
+    yield "</NETWORK>\n</BIF>"
+
+
+def _node(element: Element) -> NodeDeclaration:
+    name, kind = element.one("name").text, element.attributes.get("type", "nature")
+    if kind.lower() not in ("nature", "chance", "discrete"):
+        raise fault(element.line, f"{name!r} is a {kind} node. Only discrete chance nodes load.")
+    states = tuple(outcome.text for outcome in element.all("outcome"))
+    return NodeDeclaration(element.line, name, states)
+
+
+def _table(element: Element) -> TableDeclaration:
+    parents = tuple(given.text for given in element.all("given"))
+    entries = element.one("table").numbers()
+    return TableDeclaration(element.line, element.one("for").text, parents, entries)

@@ -1,0 +1,192 @@
+"""A network's variables and edges, without its probabilities."""
+
+from __future__ import annotations
+
+import graphlib
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import IntArray
+from oddsmith.data.names import NameIndex
+from oddsmith.errors import DataError, TooLargeError, listing, suggestion
+from oddsmith.networks.exact.program import Scopes
+
+MAX_VARIABLES = 50_000
+MAX_STATES = 65_535
+MAX_PARENTS = 30
+MAX_TABLE_ENTRIES = 2**26  # in all of a network's tables: 512 MiB
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    states: tuple[str, ...]
+    parents: tuple[str, ...] = ()
+    cuts: tuple[float, ...] | None = None  # the edges between states that are bins of a number
+
+    def __post_init__(self) -> None:
+        if not self.states:
+            raise DataError(f"{self.name!r} has no states.")
+        for what, names, most in (
+            ("state", self.states, MAX_STATES),
+            ("parent", self.parents, MAX_PARENTS),
+        ):
+            if len(names) > most:
+                raise TooLargeError(
+                    f"{self.name!r} has {len(names):,} {what}s; the limit is {most:,}."
+                )
+            if twice := repeated(names):
+                raise DataError(f"{self.name!r} lists the {what} {listing(twice)} more than once.")
+        if self.cuts is not None and len(self.cuts) != len(self.states) - 1:
+            raise DataError(f"{self.name!r} needs one cut between each two of its states.")
+
+    def find(self, value: Any) -> int | None:
+        """The position of a state, or of the bin that holds a number."""
+        position = self._index.find(value)
+        if position is not None or self.cuts is None or not isinstance(value, Real | str):
+            return position
+        try:
+            number = float(value)
+        except (ValueError, OverflowError):
+            return None
+        return int(np.searchsorted(self.cuts, number)) if math.isfinite(number) else None
+
+    def position(self, value: Any) -> int:
+        position = self.find(value)
+        if position is None:
+            raise DataError(
+                f"{self.name!r} has no state {str(value)!r}. {suggestion(value, self.states)}"
+            )
+        return position
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.states)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Variables are numbered in the user's order."""
+
+    variables: tuple[Variable, ...]
+
+    def __post_init__(self) -> None:
+        if not self.variables:
+            raise DataError("The network has no variables.")
+        if len(self) > MAX_VARIABLES:
+            raise TooLargeError(
+                f"The network has {len(self):,} variables; the limit is {MAX_VARIABLES:,}."
+            )
+        if twice := repeated(self.names):
+            raise DataError(f"More than one variable is named {listing(twice)}.")
+        self._check_size()
+        _ = self.order  # refuses a cycle
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(variable.name for variable in self.variables)
+
+    @cached_property
+    def sizes(self) -> IntArray:
+        return np.array([len(variable.states) for variable in self.variables], dtype=np.int64)
+
+    @cached_property
+    def parents(self) -> tuple[tuple[int, ...], ...]:
+        positions = {name: position for position, name in enumerate(self.names)}
+        for variable in self.variables:
+            for parent in variable.parents:
+                if parent not in positions:
+                    raise DataError(
+                        f"{variable.name!r} has the parent {parent!r}, which is not a variable. "
+                        f"{suggestion(parent, self.names)}"
+                    )
+        return tuple(tuple(positions[name] for name in v.parents) for v in self.variables)
+
+    @cached_property
+    def families(self) -> tuple[tuple[int, ...], ...]:
+        """Each variable's parents and then itself: the axes of its table."""
+        return tuple((*parents, child) for child, parents in enumerate(self.parents))
+
+    @cached_property
+    def shapes(self) -> tuple[tuple[int, ...], ...]:
+        sizes = self.sizes.tolist()
+        return tuple(tuple(sizes[member] for member in family) for family in self.families)
+
+    @cached_property
+    def order(self) -> IntArray:
+        """Parents before children."""
+        return parents_first(self.parents, self.names)
+
+    @cached_property
+    def scopes(self) -> Scopes:
+        return Scopes.of(self.sizes, self.families)
+
+    @cached_property
+    def table_starts(self) -> IntArray:
+        """Where each table begins when all are laid end to end, and where the last one ends."""
+        return self.scopes.table_starts[: len(self) + 1]
+
+    def find(self, name: object) -> int | None:
+        return self._index.find(name)
+
+    def position(self, name: object) -> int:
+        position = self.find(name)
+        if position is None:
+            raise DataError(f"There is no variable {name!r}. {suggestion(name, self.names)}")
+        return position
+
+    def positions(self, names: Any) -> list[int]:
+        """From one name or several."""
+        several = isinstance(names, Iterable) and not isinstance(names, str)
+        return [self.position(name) for name in (names if several else [names])]
+
+    def markov_blanket(self, variable: int) -> list[int]:
+        members = {member for family in self.families if variable in family for member in family}
+        return sorted(members - {variable})
+
+    def d_separated(self, first: set[int], second: set[int], given: set[int]) -> bool:
+        import networkx as nx  # slow to import, and needed only here
+
+        if shared := (first & second) | (given & (first | second)):
+            names = listing(self.names[variable] for variable in sorted(shared))
+            raise DataError(f"{names} can be in only one of the three sets of variables.")
+        reversed_graph = nx.DiGraph(dict(enumerate(self.parents)))
+        return bool(nx.is_d_separator(reversed_graph.reverse(), first, second, given))
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.names)
+
+    def _check_size(self) -> None:
+        entries = [math.prod(shape) for shape in self.shapes]
+        if sum(entries) > MAX_TABLE_ENTRIES:
+            raise TooLargeError(
+                f"The network's tables have {sum(entries):,} entries; the limit is "
+                f"{MAX_TABLE_ENTRIES:,}. Give {self.names[entries.index(max(entries))]!r} fewer "
+                "parents or states."
+            )
+
+
+def parents_first(parents: Sequence[Sequence[int]], names: Sequence[str]) -> IntArray:
+    try:
+        order = list(graphlib.TopologicalSorter(dict(enumerate(parents))).static_order())
+    except graphlib.CycleError as error:
+        cycle = " -> ".join(repr(names[variable]) for variable in error.args[1][:20])
+        raise DataError(f"The edges form a cycle: {cycle}. Remove one of them.") from None
+    return np.array(order, dtype=np.int64)
+
+
+def repeated(names: Sequence[str]) -> list[str]:
+    if len(set(names)) == len(names):
+        return []
+    return [name for name, count in Counter(names).items() if count > 1]

@@ -1,0 +1,98 @@
+"""A table's columns as variables: sets of states, or bins of a number."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.data.binning import Bins, quantile_edges
+from oddsmith.data.frame import Frame, as_frame
+from oddsmith.data.names import in_natural_order, label_text
+from oddsmith.data.schema import chosen_columns
+from oddsmith.data.table import Numbers
+from oddsmith.data.target import read_weights
+from oddsmith.errors import DataError, TooLargeError
+from oddsmith.estimators.options import check_count
+from oddsmith.networks.encoding import encode_rows
+from oddsmith.networks.graph import Graph, Variable
+from oddsmith.networks.learning.cases import Cases
+
+FEW_WHOLE_NUMBERS = 20
+MAX_LEARNED_STATES = 1000
+MAX_LEARNED_VARIABLES = 1000
+
+
+def read_columns(
+    table: Any, bins: Any, categorical: Any, sample_weight: Any
+) -> tuple[Graph, Cases]:
+    """A graph without edges, and the rows."""
+    frame = as_frame(table)
+    if not len(frame) or not frame.names:
+        raise DataError("The table has no rows to learn from.")
+    if len(frame.names) > MAX_LEARNED_VARIABLES:
+        raise TooLargeError(
+            f"The table has {len(frame.names):,} columns; edges can be learned among at most "
+            f"{MAX_LEARNED_VARIABLES:,}."
+        )
+    weights = read_weights(sample_weight, len(frame))
+    if weights is not None and not weights.all():
+        frame, weights = frame.take(np.flatnonzero(weights)), weights[weights > 0]
+    counts = _bin_counts(frame, bins, chosen_columns(frame, categorical))
+    sets = [column for column in range(len(frame.names)) if column not in counts]
+    variables = {
+        column: _set_of_states(frame.names[column], labels.present())
+        for column, labels in zip(sets, frame.labels(sets), strict=True)
+    }
+    variables |= {column: _binned(frame, column, n, weights) for column, n in counts.items()}
+    graph = Graph(tuple(variables[column] for column in sorted(variables)))
+    return graph, Cases.of(encode_rows(graph, frame, strict=True), weights)
+
+
+def _bin_counts(frame: Frame, bins: Any, chosen: set[int]) -> dict[int, int]:
+    """For each column that is to be binned."""
+    by_column = isinstance(bins, Mapping)
+    for count in bins.values() if by_column else [] if bins is None else [bins]:
+        check_count("bins", count, 2, MAX_LEARNED_STATES)
+    counts = {frame.position(name): count for name, count in bins.items()} if by_column else {}
+    for column, name in enumerate(frame.names):
+        if column in chosen or column in counts or frame.kind(column) == "category":
+            continue
+        if frame.kind(column) == "date":
+            raise DataError(
+                f"Column {name!r} holds dates. Leave it out, or name it as categorical."
+            )
+        if not _few_whole_numbers(frame.numbers(column)):
+            if bins is None or by_column:
+                raise DataError(
+                    f"Column {name!r} holds fractions or more than {FEW_WHOLE_NUMBERS} different "
+                    "numbers. Cut it with bins= (--bins), or name it in categorical= "
+                    "(--categorical)."
+                )
+            counts[column] = bins
+    return counts
+
+
+def _few_whole_numbers(numbers: FloatArray) -> bool:
+    values = np.unique(numbers[numbers == numbers])
+    whole = np.isfinite(values) & (values == np.floor(values))
+    return len(values) <= FEW_WHOLE_NUMBERS and bool(whole.all())
+
+
+def _set_of_states(name: str, values: list[Any]) -> Variable:
+    states = {text for text in map(label_text, values) if text.strip()}
+    if not states:
+        raise DataError(f"Column {name!r} is empty, so it has no states. Leave it out.")
+    if len(states) > MAX_LEARNED_STATES:
+        raise TooLargeError(
+            f"Column {name!r} has {len(states):,} different values; the limit is "
+            f"{MAX_LEARNED_STATES:,}. If it identifies rows, leave it out."
+        )
+    return Variable(name, tuple(in_natural_order(states)))
+
+
+def _binned(frame: Frame, column: int, n_bins: int, weights: FloatArray | None) -> Variable:
+    name = frame.names[column]
+    numbers = Numbers([frame.numbers(column)], (name,), len(frame)).column(0)
+    edges = quantile_edges(numbers, n_bins, weights)
+    return Variable(name, Bins((edges,)).labels(0), cuts=tuple(edges.tolist()))

@@ -1,0 +1,72 @@
+"""BIC and BDeu of a variable given its parents, on complete rows. Each is computed once."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from oddsmith import threads
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.networks.learning import _kernels
+from oddsmith.networks.learning.cases import Cases
+from oddsmith.networks.learning.search import Search
+
+MAX_FAMILY_ENTRIES = 2**20  # the search adds no parent that makes a table larger
+_CELLS_WORTH_THREADS = 2**19
+_NO_ADDITION = np.array([-1])
+
+Parents = tuple[int, ...]  # sorted
+
+
+class Scores:
+    def __init__(self, sizes: IntArray, cases: Cases, search: Search) -> None:
+        self._sizes, self._cases, self._search = sizes, cases.distinct(), search
+        self._price = 0.0 if search.prior_rows else 0.5 * math.log(max(cases.weight, 1.0))
+        self._families: dict[tuple[int, Parents], float] = {}
+        self._gains: dict[tuple[int, Parents], FloatArray] = {}
+
+    def family(self, child: int, parents: Parents) -> float:
+        if (child, parents) not in self._families:
+            fit = self._fits(child, parents, _NO_ADDITION)[0]
+            self._families[child, parents] = fit - self._penalty(child, parents)
+        return self._families[child, parents]
+
+    def gains(self, child: int, parents: Parents) -> FloatArray:
+        """For each variable, the gain from adding or dropping it; minus infinity if barred."""
+        if (child, parents) not in self._gains:
+            scores = np.full(len(self._sizes), -np.inf)
+            added = self._candidates(child, parents)
+            penalties = self._penalty(child, parents) * self._sizes[added]
+            scores[added] = self._fits(child, parents, added) - penalties
+            for parent in parents:
+                if not self._search.required[child, parent]:
+                    scores[parent] = self.family(child, tuple(p for p in parents if p != parent))
+            self._gains[child, parents] = scores - self.family(child, parents)
+        return self._gains[child, parents]
+
+    def _candidates(self, child: int, parents: Parents) -> IntArray:
+        sizes, family = self._sizes, [*parents, child]
+        entries = math.prod(sizes[family].tolist())
+        allowed = ~self._search.forbidden[child] & (entries * sizes <= MAX_FAMILY_ENTRIES)
+        allowed &= (sizes > 1) & (sizes[child] > 1) & (len(parents) < self._search.max_parents)
+        allowed[family] = False
+        # No fit is above 0, so a larger penalty than the present score can never be repaid.
+        allowed &= self._penalty(child, parents) * sizes <= -self.family(child, parents)
+        return np.flatnonzero(allowed)
+
+    def _penalty(self, child: int, parents: Parents) -> float:
+        rows = math.prod(self._sizes[list(parents)].tolist())
+        return float(self._price * rows * (self._sizes[child] - 1))
+
+    def _fits(self, child: int, parents: Parents, added: IntArray) -> FloatArray:
+        cases, family, fits = self._cases, np.array([*parents, child]), np.empty(len(added))
+        prior_rows = self._search.prior_rows
+
+        def score(part: slice) -> None:
+            _kernels.score_additions(
+                cases.codes, cases.weights, self._sizes, family, added[part], prior_rows, fits[part]
+            )
+
+        threads.map_blocks(score, len(added), max(8, _CELLS_WORTH_THREADS // len(cases.weights)))
+        return fits

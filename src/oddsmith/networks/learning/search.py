@@ -1,0 +1,73 @@
+"""What a search for edges is asked to do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from oddsmith.arrays import BoolArray
+from oddsmith.errors import DataError
+from oddsmith.estimators.options import check_choice, check_count, check_number
+from oddsmith.networks.graph import MAX_PARENTS, Graph, parents_first
+
+Edges: TypeAlias = BoolArray
+"""Indexed by child and then parent."""
+
+
+@dataclass(frozen=True)
+class Search:
+    method: str
+    prior_rows: float  # BDeu's equivalent sample size, or 0 for BIC
+    required: Edges
+    forbidden: Edges
+    max_parents: int
+
+    @classmethod
+    def read(
+        cls,
+        graph: Graph,
+        method: str,
+        score: str,
+        prior_rows: float,
+        required: Any,
+        forbidden: Any,
+        max_parents: int | None,
+    ) -> Search:
+        """From the options of `BayesianNetwork.learn`."""
+        check_choice("method", method, ("tabu", "chow-liu"))
+        check_choice("score", score, ("bic", "mdl", "bdeu"))
+        check_number("prior_rows", prior_rows, strict=True)
+        most = MAX_PARENTS if max_parents is None else max_parents
+        check_count("max_parents", most, 0, MAX_PARENTS)
+        search = cls(
+            method,
+            float(prior_rows) if score == "bdeu" else 0.0,
+            _edges(graph, "required", required),
+            _edges(graph, "forbidden", forbidden),
+            min(most, 1) if method == "chow-liu" else most,
+        )
+        search._check_constraints(graph)
+        return search
+
+    def _check_constraints(self, graph: Graph) -> None:
+        for child, parent in np.argwhere(self.required & self.forbidden):
+            edge = f"{graph.names[parent]!r} -> {graph.names[child]!r}"
+            raise DataError(f"The edge {edge} is both required and forbidden.")
+        for child in np.flatnonzero(self.required.sum(axis=1) > self.max_parents):
+            raise DataError(
+                f"{graph.names[child]!r} is required to have {self.required[child].sum()} "
+                f"parent(s), but this search allows {self.max_parents}."
+            )
+        parents_first([np.flatnonzero(row).tolist() for row in self.required], graph.names)
+
+
+def _edges(graph: Graph, option: str, pairs: Any) -> Edges:
+    edges = np.zeros((len(graph), len(graph)), dtype=bool)
+    for pair in () if pairs is None else pairs:
+        if isinstance(pair, str) or np.shape(pair) != (2,):
+            raise DataError(f"{option} must be a list of (parent, child), but holds {pair!r}.")
+        parent, child = graph.positions(pair)
+        edges[child, parent] = True
+    return edges

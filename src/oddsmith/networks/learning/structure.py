@@ -1,0 +1,49 @@
+"""Learning a graph's edges, from rows that may have holes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.networks.exact.rows import drawn_completion
+from oddsmith.networks.graph import Graph
+from oddsmith.networks.learning.cases import Cases
+from oddsmith.networks.learning.chow_liu import likeliest_tree
+from oddsmith.networks.learning.parameters import Fitting, fit_cases
+from oddsmith.networks.learning.scores import Scores
+from oddsmith.networks.learning.search import Edges, Search
+from oddsmith.networks.learning.tabu import tabu_search
+from oddsmith.networks.model import Model
+
+_MOST_ROUNDS = 6
+_ROUGH_FIT = Fitting(max_iter=10, tol=1e-3)
+
+
+def learn_graph(bare: Graph, cases: Cases, search: Search) -> Graph:
+    if search.method == "chow-liu":
+        return _with_edges(bare, likeliest_tree(bare.sizes, cases, search))
+    if cases.complete:
+        return _with_edges(bare, tabu_search(Scores(bare.sizes, cases, search), [search.required]))
+    return _with_edges(bare, _structural_em(bare, cases, search))
+
+
+def _structural_em(bare: Graph, cases: Cases, search: Search) -> Edges:
+    """Fill the holes by seeded draws from the latest network, and search on the filled rows.
+
+    Scoring each family on just the rows that observe it would compare scores of different rows.
+    """
+    edges, starts = search.required, [search.required]
+    for seed in range(_MOST_ROUNDS):
+        unfitted = Model.uniform(_with_edges(bare, edges))
+        model = fit_cases(unfitted, cases, _ROUGH_FIT, quiet=True).parameters
+        filled = replace(cases, codes=drawn_completion(model, cases.codes, seed))
+        previous, edges = edges, tabu_search(Scores(bare.sizes, filled, search), starts)
+        if np.array_equal(previous | previous.T, edges | edges.T):
+            break
+        starts = [edges, search.required]
+    return edges
+
+
+def _with_edges(bare: Graph, edges: Edges) -> Graph:
+    parents = (tuple(bare.names[parent] for parent in np.flatnonzero(row)) for row in edges)
+    pairs = zip(bare.variables, parents, strict=True)
+    return Graph(tuple(replace(variable, parents=own) for variable, own in pairs))

@@ -1,0 +1,322 @@
+"""`BayesianNetwork`."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from oddsmith import threads
+from oddsmith.arrays import FloatArray
+from oddsmith.em import Climb
+from oddsmith.errors import DataError, warn
+from oddsmith.estimators.options import check_count, random_generator
+from oddsmith.files import PathLike
+from oddsmith.networks import noisy, sampling
+from oddsmith.networks.building import build_model
+from oddsmith.networks.encoding import decode_rows, encode_rows
+from oddsmith.networks.evidence import Evidence, impossible_rows
+from oddsmith.networks.exact import rows
+from oddsmith.networks.exact.queries import Engine
+from oddsmith.networks.formats.files import read_model, write_model
+from oddsmith.networks.learning.cases import Cases
+from oddsmith.networks.learning.columns import read_columns
+from oddsmith.networks.learning.parameters import Fitting, fit_cases
+from oddsmith.networks.learning.search import Search
+from oddsmith.networks.learning.structure import learn_graph
+from oddsmith.networks.model import Model
+from oddsmith.progress import Callback, reporting_to
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class BayesianNetwork:
+    """A Bayesian network over discrete variables.
+
+    Evidence is a dict of variable to state. In place of a state, a dict or a list with a number for
+    each state is a likelihood. Evidence of probability zero raises `ImpossibleEvidenceError`.
+
+    Parameters
+    ----------
+    states : dict
+        `{variable: [state, ...]}`. Both orders are kept, and names are held as text.
+    parents : dict, optional
+        `{variable: [parent, ...]}`.
+    tables : dict, optional
+        For each variable, a row of probabilities for each combination of its parents' states: as a
+        list with the last parent's states fastest, or a dict by those states; or else `noisy_or`
+        or `noisy_max`. Without tables, all are uniform until `fit`.
+    normalize : bool
+        Take each row as weights, and scale it to sum to 1.
+
+    Attributes
+    ----------
+    converged_, n_iter_ : bool, int
+        After `fit` or `learn`. Complete rows need no iterations.
+    """
+
+    def __init__(
+        self,
+        states: Mapping[Any, Iterable[Any]],
+        parents: Mapping[Any, Any] | None = None,
+        tables: Mapping[Any, Any] | None = None,
+        *,
+        normalize: bool = False,
+    ) -> None:
+        self._model = build_model(states, parents, tables, normalize)
+
+    @classmethod
+    def read(cls, path: PathLike, *, normalize: bool = False) -> Self:
+        """From BIF, XMLBIF, Hugin NET, XDSL or UAI, gzipped or not."""
+        return cls._of(read_model(path, normalize))
+
+    def write(self, path: PathLike) -> None:
+        """As BIF (.bif), XMLBIF (.xml), Hugin NET (.net) or XDSL (.xdsl), by the suffix."""
+        write_model(self._model, path)
+
+    @staticmethod
+    def noisy_or(causes: Mapping[Any, Any], *, present: Any, leak: float = 0.0) -> noisy.NoisyMax:
+        """A table for two states, from `{parent: {state: chance that it alone gives `present`}}`."""
+        return noisy.noisy_or(causes, present, leak)
+
+    @staticmethod
+    def noisy_max(
+        causes: Mapping[Any, Any], *, levels: Sequence[Any], leak: Mapping[Any, float] | None = None
+    ) -> noisy.NoisyMax:
+        """A table from `{parent: {state: {level: chance}}}`, in which the highest level shows.
+
+        `levels` are the variable's states from the weakest up, without the one it has at rest.
+        """
+        return noisy.noisy_max(causes, levels, leak or {})
+
+    @property
+    def variables(self) -> list[str]:
+        return list(self._model.graph.names)
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        """As (parent, child)."""
+        return [(parent, v.name) for v in self._model.graph.variables for parent in v.parents]
+
+    def states(self, variable: str) -> list[str]:
+        return list(self._model.graph.variables[self._position(variable)].states)
+
+    def parents(self, variable: str) -> list[str]:
+        return list(self._model.graph.variables[self._position(variable)].parents)
+
+    def table(self, variable: str) -> FloatArray:
+        """A copy of its probabilities, with an axis for each parent and then its own."""
+        return self._model.table(self._position(variable)).copy()
+
+    def markov_blanket(self, variable: str) -> list[str]:
+        """Its parents, its children and their other parents."""
+        graph = self._model.graph
+        return [graph.names[other] for other in graph.markov_blanket(self._position(variable))]
+
+    def d_separated(self, first: Any, second: Any, given: Any = ()) -> bool:
+        """Whether the edges make `first` independent of `second`. Each is a name or a list."""
+        graph = self._model.graph
+        return graph.d_separated(*(set(graph.positions(own)) for own in (first, second, given)))
+
+    def query(self, variable: str | Sequence[str], evidence: Any = None) -> dict[Any, float]:
+        """`{state: probability}`. For a list of variables, the keys are tuples of states."""
+        graph = self._model.graph
+        targets = graph.positions(variable)
+        posterior = self._engine.posterior(targets, self._evidence(evidence)).tolist()
+        states = [graph.variables[target].states for target in targets]
+        joint = isinstance(variable, Iterable) and not isinstance(variable, str)
+        return dict(zip(itertools.product(*states) if joint else states[0], posterior, strict=True))
+
+    def marginals(self, evidence: Any = None) -> dict[str, dict[str, float]]:
+        """`{variable: {state: probability}}` for every variable."""
+        found = self._engine.marginals(self._evidence(evidence))
+        return {
+            variable.name: dict(zip(variable.states, own.tolist(), strict=True))
+            for variable, own in zip(self._model.graph.variables, found, strict=True)
+        }
+
+    def log_evidence(self, evidence: Any) -> float:
+        """The natural logarithm of the evidence's probability: minus infinity if impossible."""
+        return self._engine.log_evidence(self._evidence(evidence))
+
+    def most_probable(self, evidence: Any = None) -> dict[str, str]:
+        """The likeliest joint assignment of all the variables, the observed ones included."""
+        codes = self._engine.most_probable(self._evidence(evidence)).tolist()
+        variables = self._model.graph.variables
+        return {v.name: v.states[code - 1] for v, code in zip(variables, codes, strict=True)}
+
+    def most_informative(self, variable: str, evidence: Any = None) -> dict[str, float]:
+        """Each unobserved variable's mutual information with this one, in nats, largest first."""
+        target, known = self._position(variable), self._evidence(evidence)
+        nats, names = self._engine.information(target, known), self._model.graph.names
+        ranked = np.argsort(-nats.round(12), kind="stable")
+        return {names[j]: float(nats[j]) for j in ranked if j != target and not known.codes[j]}
+
+    def plan_size(self, variable: str | Sequence[str] | None = None, evidence: Any = None) -> int:
+        """The table entries that `query`, or with no variable `marginals`, would go through."""
+        targets = None if variable is None else self._model.graph.positions(variable)
+        return int(sum(p.entries for p in self._engine.plans(targets, self._evidence(evidence))))
+
+    def do(self, interventions: Mapping[str, Any]) -> Self:
+        """A new network, in which these variables are set to these states from outside."""
+        known = self._evidence(interventions)
+        if known.likelihoods:
+            raise DataError("An intervention sets a variable to one state, not to a likelihood.")
+        states = {int(j): int(known.codes[j]) - 1 for j in np.flatnonzero(known.codes)}
+        return self._of(self._model.intervened(states))
+
+    def query_rows(self, variable: str, table: Any, *, n_jobs: int | None = None) -> FloatArray:
+        """The variable's posterior under each row's evidence, shaped (rows, states).
+
+        Empty cells and absent columns are unobserved, and other columns are not used. A row of
+        impossible evidence is NaN, and a warning names it.
+        """
+        target = self._position(variable)
+        with threads.limit(n_jobs):
+            codes = encode_rows(self._model.graph, table, strict=False)
+            proba = rows.posteriors(self._model, [target], codes)
+        if len(impossible := np.flatnonzero(np.isnan(proba[:, 0]))):
+            warn(impossible_rows(self._model.graph, codes, impossible) + " Their answers are NaN.")
+        return proba
+
+    def score_samples(self, table: Any, *, n_jobs: int | None = None) -> FloatArray:
+        """The log-probability of each row's observed cells: minus infinity if impossible."""
+        with threads.limit(n_jobs):
+            return rows.log_evidence(
+                self._model, encode_rows(self._model.graph, table, strict=False)
+            )
+
+    def sample(self, n: int, random_state: Any = None) -> pl.DataFrame:
+        """`n` independent cases, with a text column for each variable."""
+        check_count("n", n, 0)
+        codes = sampling.forward_sample(self._model, int(n), random_generator(random_state))
+        return decode_rows(self._model.graph, codes)
+
+    def estimate(
+        self,
+        variable: str,
+        evidence: Any = None,
+        *,
+        n_samples: int = 100_000,
+        random_state: Any = 0,
+    ) -> sampling.Estimate:
+        """An approximate `query` by likelihood weighting, for when an exact one is too large.
+
+        The result has `probabilities` and `standard_errors` by state, and `effective_samples`.
+        """
+        check_count("n_samples", n_samples, 1, sampling.MAX_SAMPLES)
+        target, random = self._position(variable), random_generator(random_state)
+        return sampling.weighted_estimate(
+            self._model, target, self._evidence(evidence), n_samples, random
+        )
+
+    def fit(
+        self,
+        table: Any,
+        *,
+        alpha: float = 1.0,
+        method: str = "em",
+        max_iter: int = 200,
+        tol: float = 1e-6,
+        n_init: int | None = None,
+        warm_start: bool = False,
+        sample_weight: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: Callback | None = None,
+    ) -> Self:
+        """Learn the tables from rows, which may have holes. A variable with no column is hidden.
+
+        Parameters
+        ----------
+        alpha : float
+            Virtual counts added to every entry, as a Dirichlet prior; 0 is maximum likelihood.
+        method : {"em", "gradient"}
+            How to climb the likelihood when cells are missing.
+        max_iter, tol : int, float
+            Stop when a step gains less than `tol` in log-likelihood for each row.
+        n_init : int, optional
+            Starts to climb from. The default is 5 with hidden variables, and otherwise 1.
+        warm_start : bool
+            Make the present tables the first start.
+        progress : callable, optional
+            Called with a stage's name, the steps done and the steps that it may take.
+        """
+        fitting = Fitting(alpha, method, max_iter, tol, n_init, warm_start, random_state)
+        with threads.limit(n_jobs), reporting_to(progress):
+            codes = encode_rows(self._model.graph, table, strict=True)
+            return self._adopt(fit_cases(self._model, Cases.of(codes, sample_weight), fitting))
+
+    @classmethod
+    def learn(
+        cls,
+        table: Any,
+        *,
+        method: str = "tabu",
+        score: str = "bic",
+        prior_rows: float = 1.0,
+        required: Iterable[tuple[str, str]] = (),
+        forbidden: Iterable[tuple[str, str]] = (),
+        max_parents: int | None = None,
+        bins: int | Mapping[str, int] | None = None,
+        categorical: Any = None,
+        alpha: float = 1.0,
+        sample_weight: Any = None,
+        n_jobs: int | None = None,
+        progress: Callback | None = None,
+    ) -> Self:
+        """Learn the edges and then the tables, from rows that may have holes. Deterministic.
+
+        Parameters
+        ----------
+        method : {"tabu", "chow-liu"}
+            A search over all graphs for the best `score`, or the likeliest tree.
+        score : {"bic", "mdl", "bdeu"}
+            The first two are the same. `prior_rows` is BDeu's equivalent sample size.
+        required, forbidden : list of (parent, child)
+        max_parents : int, optional
+        bins : int or dict, optional
+            Quantile bins for all numeric columns, or `{column: bins}`. A column of at most 20
+            different whole numbers is a set of states, unless the dict names it.
+        categorical : names, positions or "all", optional
+            Other numeric columns to take as sets of states.
+        alpha, sample_weight, n_jobs, progress
+            As in `fit`.
+        """
+        fitting = Fitting(alpha)
+        with threads.limit(n_jobs), reporting_to(progress):
+            graph, data = read_columns(table, bins, categorical, sample_weight)
+            search = Search.read(graph, method, score, prior_rows, required, forbidden, max_parents)
+            start = Model.uniform(learn_graph(graph, data, search))
+            return cls._of(start)._adopt(fit_cases(start, data, fitting))
+
+    def __repr__(self) -> str:
+        return f"<BayesianNetwork: {len(self.variables):,} variables, {len(self.edges):,} edges>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_engine"}
+
+    @classmethod
+    def _of(cls, model: Model) -> Self:
+        network = object.__new__(cls)
+        network._model = model
+        return network
+
+    def _adopt(self, climb: Climb[Model]) -> Self:
+        self._model, self.converged_, self.n_iter_ = climb.parameters, climb.converged, climb.n_iter
+        self._engine = Engine(self._model)
+        return self
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine(self._model)
+
+    def _position(self, variable: str) -> int:
+        return self._model.graph.position(variable)
+
+    def _evidence(self, evidence: Any) -> Evidence:
+        return Evidence.read(self._model.graph, evidence)

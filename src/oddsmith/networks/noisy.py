@@ -1,0 +1,87 @@
+"""Noisy-MAX tables: each cause acts by itself, and the strongest effect shows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.data.names import NameIndex
+from oddsmith.errors import DataError, listing
+from oddsmith.estimators.options import check_number
+from oddsmith.networks.tables import Family
+
+
+@dataclass(frozen=True)
+class NoisyMax:
+    """Bound to a variable's states and parents when the network is built."""
+
+    causes: Mapping[Any, Mapping[Any, Mapping[Any, float]]]  # parent, its state, level
+    levels: Sequence[Any]  # the child's states above its resting one, weakest first
+    leak: Mapping[Any, float]
+
+    def table(self, family: Family) -> FloatArray:
+        child = family.child
+        ranked = [child.position(level) for level in self.levels]
+        resting = sorted(set(range(len(child.states))).difference(ranked))
+        if len(resting) != 1 or len(ranked) != len(child.states) - 1:
+            raise DataError(
+                f"A noisy table for {child.name!r} must name each of its states once, except the "
+                f"one that it has when no cause acts. Its states are {listing(child.states)}."
+            )
+        ranks = np.argsort(resting + ranked)
+        at_most = self._cumulative(family, ranks, self.leak)
+        for parent, effects in zip(family.parents, self._by_parent(family), strict=True):
+            alone = np.ones((len(parent.states), len(ranks)))
+            for state, chances in effects.items():
+                alone[parent.position(state)] = self._cumulative(family, ranks, chances)
+            at_most = at_most[..., None, :] * alone
+        return np.asarray(np.diff(at_most, prepend=0.0)[..., ranks])
+
+    def _by_parent(self, family: Family) -> list[Mapping[Any, Mapping[Any, float]]]:
+        index = NameIndex(family.child.parents)
+        found = {index.find(name): effects for name, effects in self.causes.items()}
+        if set(found) != set(range(len(family.parents))) or len(found) != len(self.causes):
+            raise DataError(
+                f"The noisy table of {family.child.name!r} has the causes {listing(self.causes)}, "
+                f"but its parents are {listing(family.child.parents) or 'none'}."
+            )
+        return [found[position] for position in range(len(found))]
+
+    @staticmethod
+    def _cumulative(family: Family, ranks: Any, chances: Mapping[Any, float]) -> FloatArray:
+        """The chance that one cause raises the child no higher than each level."""
+        name, by_rank = family.child.name, np.zeros(len(ranks))
+        for level, chance in chances.items():
+            check_number(f"A chance in the noisy table of {name!r}", chance, 0, 1)
+            by_rank[ranks[family.child.position(level)]] = chance
+        if by_rank.sum() > 1 + 1e-9:
+            raise DataError(f"In the noisy table of {name!r}, {dict(chances)} sums to over 1.")
+        above = np.append(np.cumsum(by_rank[:0:-1])[::-1], 0.0)
+        return np.maximum(1 - above, 0.0)
+
+
+def noisy_or(causes: Any, present: Any, leak: float) -> NoisyMax:
+    checked = _nested(causes, 2, "{'flu': {'yes': 0.8}}")
+    effects = {
+        parent: {state: {present: chance} for state, chance in own.items()}
+        for parent, own in checked.items()
+    }
+    return NoisyMax(effects, [present], {present: leak})
+
+
+def noisy_max(causes: Any, levels: Sequence[Any], leak: Any) -> NoisyMax:
+    effects = _nested(causes, 3, "{'flu': {'yes': {'mild': 0.5, 'high': 0.3}}}")
+    return NoisyMax(effects, list(levels), _nested(leak, 1, "{'mild': 0.01}"))
+
+
+def _nested(given: Any, depth: int, example: str) -> Any:
+    """`given`, if it is dicts within dicts to this depth."""
+    if depth and not isinstance(given, Mapping):
+        raise DataError(f"A noisy table takes a dict such as {example}, but found {given!r}.")
+    for inner in given.values() if depth else ():
+        _nested(inner, depth - 1, example)
+    return given

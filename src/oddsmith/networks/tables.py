@@ -1,0 +1,145 @@
+"""Conditional probability tables as people give them: binding rows by label, and checking them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.errors import DataError, listing, warn
+from oddsmith.networks.graph import Graph, Variable
+
+_EXACT = 1e-12  # such a row is left as it is, so that a file's round trip changes no digit
+_ROUNDED = 1.0001e-3
+_COARSELY_ROUNDED = 1.0001e-2  # as 0.33, 0.33, 0.33
+
+
+class RowError(DataError):
+    """Carries the row's number, by which a file's reader finds its line."""
+
+    row: int = 0
+
+
+@dataclass(frozen=True)
+class Family:
+    """A variable and its parents. Rows run through their states, the last parent's fastest."""
+
+    child: Variable
+    parents: tuple[Variable, ...]
+
+    @classmethod
+    def of(cls, graph: Graph, variable: int) -> Family:
+        parents = tuple(graph.variables[parent] for parent in graph.parents[variable])
+        return cls(graph.variables[variable], parents)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(member.states) for member in (*self.parents, self.child))
+
+    @property
+    def n_rows(self) -> int:
+        return math.prod(self.shape[:-1])
+
+    def row_of(self, labels: Sequence[Any]) -> int:
+        if len(labels) != len(self.parents):
+            raise DataError(
+                f"A row of {self.child.name!r} names {len(labels)} state(s), but needs one for "
+                f"each of its {len(self.parents)} parent(s): {listing(labels)}."
+            )
+        row = 0
+        for parent, label in zip(self.parents, labels, strict=True):
+            try:
+                row = row * len(parent.states) + parent.position(label)
+            except DataError as error:
+                raise DataError(f"In the table of {self.child.name!r}: {error}") from None
+        return row
+
+    def describe(self, row: int) -> str:
+        if not self.parents:
+            return f"The table of {self.child.name!r}"
+        states = np.unravel_index(row, self.shape[:-1])
+        given = (f"{p.name}={p.states[s]}" for p, s in zip(self.parents, states, strict=True))
+        return f"The row of {self.child.name!r} for {', '.join(given)}"
+
+    def fault(self, row: int, what: str) -> RowError:
+        error = RowError(f"{self.describe(row)} {what}")
+        error.row = row
+        return error
+
+    def from_rows(
+        self, rows: Sequence[tuple[int, FloatArray]], rest: FloatArray | None = None
+    ) -> FloatArray:
+        """(rows, states), from numbered rows and from `rest` for any that are left out."""
+        table = np.zeros((self.n_rows, self.shape[-1]))
+        given = np.zeros(self.n_rows, dtype=bool)
+        for row, values in rows:
+            if given[row]:
+                raise self.fault(row, "is given twice.")
+            if values.shape != self.shape[-1:]:
+                raise self.fault(row, f"has {values.size} number(s) for {self.shape[-1]} states.")
+            table[row], given[row] = values, True
+        if rest is not None:
+            table[~given] = np.broadcast_to(rest, table.shape)[~given]
+        elif not given.all():
+            raise self.fault(int(given.argmin()), "is missing.")
+        return table
+
+    def checked(self, table: FloatArray, normalize: bool) -> FloatArray:
+        """The table in its full shape, with rows that sum to 1."""
+        rows = table.reshape(self.n_rows, self.shape[-1])
+        valid = (rows >= 0) & (rows < 1e300)
+        if not valid.all():
+            row, state = np.argwhere(~valid)[0]
+            raise self.fault(row, f"holds {rows[row, state]:g}, which is not a probability.")
+        totals = rows.sum(axis=1)
+        if not totals.all():
+            raise self.fault(int(totals.argmin()), "is all zeros, so it is no distribution.")
+        gaps = np.abs(totals - 1)
+        if not normalize and gaps.max() > _ROUNDED:
+            row = int(gaps.argmax())
+            sums = f"sums to {totals[row]:.6g}, not 1."
+            if gaps[row] > _COARSELY_ROUNDED:
+                remedy = "Correct it, or pass normalize=True (--normalize) if it holds weights."
+                raise self.fault(row, f"{sums} {remedy}")
+            warn(f"{self.describe(row)} {sums} It was taken as rounded, and scaled.")
+        return (rows / np.where(gaps > _EXACT, totals, 1.0)[:, None]).reshape(self.shape)
+
+    def read(self, given: Any) -> FloatArray:
+        """From nested lists, one row after another, or a dict of rows by the parents' states."""
+        if isinstance(given, Mapping):
+            if not self.parents:
+                return self._read_row(given)
+            labels = (key if isinstance(key, tuple) else (key,) for key in given)
+            rows = zip(map(self.row_of, labels), map(self._read_row, given.values()), strict=True)
+            return self.from_rows(list(rows))
+        table = self._numbers(given)
+        as_rows = (self.n_rows, self.shape[-1])
+        if table.shape not in (self.shape, as_rows):
+            raise DataError(
+                f"The table of {self.child.name!r} has shape {table.shape}, but needs {as_rows}: a "
+                "row for each combination of its parents' states, and a column for each of its own."
+            )
+        return table
+
+    def _read_row(self, given: Any) -> FloatArray:
+        if not isinstance(given, Mapping):
+            return self._numbers(given)
+        row = np.zeros(self.shape[-1])
+        values = self._numbers(list(given.values()))
+        if values.ndim != 1:
+            raise DataError(f"The table of {self.child.name!r} needs one number for each state.")
+        row[[self.child.position(state) for state in given]] = values
+        return row
+
+    def _numbers(self, given: Any) -> FloatArray:
+        try:
+            return np.array(given, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise DataError(
+                f"The table of {self.child.name!r} must hold numbers, in rows of equal length."
+            ) from None

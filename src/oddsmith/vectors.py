@@ -73,10 +73,26 @@ def log(x: Lanes) -> Lanes:
     return simd.where_nan(x, x, simd.where_less(x, _SMALLEST_NORMAL, -np.inf, result))
 
 
+@inlined
+def _normalize_two(scores: FloatArray, proba: FloatArray) -> None:
+    """Two states need one exp a row, so the lanes run across rows."""
+    odds = np.zeros(len(scores) + LANES)
+    for row in range(len(scores)):
+        odds[row] = scores[row, 1] - scores[row, 0]
+    for at in range(0, len(scores), LANES):
+        simd.store(odds, at, exp(simd.minimum(simd.load(odds, at), 708.0)))
+    for row in range(len(scores)):
+        first = 1.0 / (1.0 + odds[row])
+        proba[row, 0], proba[row, 1] = first, min(odds[row] * first, 1.0)
+
+
 @kernel
 def normalize(scores: FloatArray, proba: FloatArray) -> None:
     """Write the softmax of padded `scores` into (rows, states) `proba`, overwriting `scores`."""
     n_rows, width = scores.shape
+    if proba.shape[1] == 2:
+        _normalize_two(scores, proba)
+        return
     for row in range(n_rows):
         peaks = simd.splat(-np.inf)
         for at in range(row * width, (row + 1) * width, LANES):

@@ -45,11 +45,7 @@ class ColumnStatistics:
             moments = Moments.of(batch.numbers, *labelled)
             if not np.isfinite(moments.scatter).all():
                 table.numbers.block(rows)  # names the infinite cell
-            return cls(
-                np.bincount(*labelled).astype(np.float64),
-                counts,
-                Moments.of(batch.numbers, *labelled),
-            )
+            return cls(np.bincount(*labelled).astype(np.float64), counts, moments)
 
         size = threads.block_rows(table.n_features)
         return threads.sum_blocks(of_block, len(training), size)

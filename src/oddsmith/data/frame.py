@@ -97,6 +97,19 @@ class Frame:
         is_pandas = is_from("pandas", "DataFrame", self.native)
         return Frame((self.native.iloc if is_pandas else self.native)[:, list(positions)])
 
+    def filled(self, position: int, cell: Any) -> Frame:
+        """A copy whose whole column holds `cell`, which is a one-row slice of such a column."""
+        everywhere = np.zeros(len(self), dtype=np.int64)
+        if is_from("polars", "DataFrame", self.native):
+            return Frame(self.native.with_columns(cell[everywhere].alias(self.names[position])))
+        copy = self.native.copy()
+        if self.named:
+            copy.isetitem(position, cell.array.take(everywhere))
+        else:
+            copy = copy.astype(np.result_type(copy, cell), copy=False)
+            copy[:, position] = cell[0]
+        return Frame(copy)
+
     @cached_property
     def _index(self) -> NameIndex:
         return NameIndex(self.names)

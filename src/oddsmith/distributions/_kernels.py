@@ -161,8 +161,8 @@ def add_shifted_sums(
 @inlined
 def _term(value: float, centre: Lanes, rate: Lanes, offset: Lanes, squared: bool) -> Lanes:
     gap = (value - centre) * rate
-    distance = gap * gap if squared else simd.absolute(gap)
-    return simd.where_nan(value, 0.0, offset - simd.minimum(distance, FARTHEST))
+    term = simd.multiply_add(gap, -0.0 - gap, offset) if squared else offset - simd.absolute(gap)
+    return simd.where_nan(value, 0.0, term)
 
 
 @kernel
@@ -189,7 +189,7 @@ def add_distances(
                 sum_b += _term(row_b[j], centre, rate, offset, squared)
                 sum_c += _term(row_c[j], centre, rate, offset, squared)
                 sum_d += _term(row_d[j], centre, rate, offset, squared)
-            simd.store(scores, a * width + lane, sum_a)
-            simd.store(scores, b * width + lane, sum_b)
-            simd.store(scores, c * width + lane, sum_c)
-            simd.store(scores, d * width + lane, sum_d)
+            simd.store(scores, a * width + lane, simd.maximum(sum_a, -FARTHEST))
+            simd.store(scores, b * width + lane, simd.maximum(sum_b, -FARTHEST))
+            simd.store(scores, c * width + lane, simd.maximum(sum_c, -FARTHEST))
+            simd.store(scores, d * width + lane, simd.maximum(sum_d, -FARTHEST))

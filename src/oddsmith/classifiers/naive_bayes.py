@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -21,6 +22,7 @@ from oddsmith.errors import DataError
 from oddsmith.estimators.explanation import Explanation
 from oddsmith.estimators.options import check_choice
 from oddsmith.estimators.training import Training
+from oddsmith.mixtures.by_column import ColumnMixtures
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,9 @@ class NaiveBayes(CountingClassifier[ColumnStatistics]):
 
     Parameters
     ----------
-    numeric : {"gaussian", "laplace", "bins"}
-        The distribution of a numeric column within a class.
+    numeric : {"gaussian", "laplace", "mixture", "bins"}
+        The distribution of a numeric column within a class. "mixture" is up to four Gaussians,
+        as many as BIC supports.
     alpha : float or dict
         Virtual counts added to every value; 0 gives maximum likelihood. `{column: count}` or
         `{column: {value: count}}` makes them uneven, with 1 for whatever is not named.
@@ -152,17 +155,20 @@ class NaiveBayes(CountingClassifier[ColumnStatistics]):
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_choice("numeric", self.numeric, ("gaussian", "laplace", "bins"))
+        check_choice("numeric", self.numeric, ("gaussian", "laplace", "mixture", "bins"))
 
     def _choose_bins(self, training: Training) -> Bins:
         return super()._choose_bins(training) if self.numeric == "bins" else Bins(())
 
     def _fit_encoded(self, training: Training) -> Self:
-        super()._fit_encoded(training)
-        if self.numeric == "laplace":
-            self._numbers = Laplace.fit(
-                training.table.numbers, training.states, training.weights, len(training.classes)
-            )
+        numbers, bins = training.table.numbers, self._choose_bins(training)
+        draft = copy.copy(self)._adopt(
+            training.schema, training.classes, bins, self._accumulate(training, bins)
+        )
+        if self.numeric in ("laplace", "mixture") and len(numbers):  # these need all rows at once
+            fit = Laplace.fit if self.numeric == "laplace" else ColumnMixtures.fit
+            draft._numbers = fit(numbers, training.states, training.weights, len(training.classes))
+        self.__dict__.update(vars(draft))
         return self
 
     def _accumulate(self, training: Training, bins: Bins) -> ColumnStatistics:

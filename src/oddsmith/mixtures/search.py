@@ -11,11 +11,11 @@ import numpy as np
 
 from oddsmith import em, vectors
 from oddsmith.arrays import FloatArray
-from oddsmith.data.table import Batch
+from oddsmith.data.table import Batch, Table
 from oddsmith.distributions.gaussian_family import GaussianFamily
 from oddsmith.distributions.location_scale import Gaussian
 from oddsmith.distributions.moments import Moments
-from oddsmith.distributions.starts import kmeans_shares
+from oddsmith.distributions.starts import SAMPLE_ROWS, kmeans_shares, sample_rows
 from oddsmith.estimators.options import check_choice, check_count
 from oddsmith.mixtures.components import Components
 from oddsmith.mixtures.given import Given
@@ -39,6 +39,17 @@ class Search:
     tol: float = 1e-3
     n_init: int = 1
     given: Given = field(default_factory=Given)
+
+    @classmethod
+    def over(
+        cls, recipe: Recipe, table: Table, weights: FloatArray | None, random: np.random.Generator
+    ) -> Search:
+        """With the usual effort, on rows in memory."""
+        rows, standing = sample_rows(len(table), SAMPLE_ROWS, random, weights)
+        sample = table.batch(rows)
+        return cls(
+            recipe, sample, standing, lambda own, now: own.expect(now, table, weights), random
+        )
 
     def fit(self, n_components: int) -> em.Climb[Components]:
         if isinstance(self.recipe.numbers, GaussianFamily):

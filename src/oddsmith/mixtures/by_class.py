@@ -1,0 +1,103 @@
+"""A mixture for each class, fitted as one, so that classes can share a covariance and a prior."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from oddsmith import vectors
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.data.table import Batch, Table
+from oddsmith.distributions.base import ratio
+from oddsmith.distributions.gaussian_family import GaussianFamily
+from oddsmith.distributions.multivariate import Multivariate
+from oddsmith.distributions.starts import SAMPLE_ROWS, kmeans_shares, sample_rows
+from oddsmith.errors import DataError, TooLargeError
+from oddsmith.estimators.training import Training
+from oddsmith.mixtures.components import Components
+from oddsmith.mixtures.recipe import Recipe
+from oddsmith.mixtures.search import MAX_COMPONENTS, Search
+
+_MOST_SUBCLASSES = 8  # in one class, when BIC chooses
+_SAMPLED_SHARES = 2**23  # rows x components
+
+
+@dataclass(frozen=True)
+class ClassMixtures:
+    components: Components  # weighted as P(class, component)
+    owners: IntArray  # each component's class, rising from 0 without a gap
+
+    def __post_init__(self) -> None:
+        steps = np.diff(self.owners, prepend=-1)
+        if len(steps) != len(self.components) or steps[0] != 1 or not np.isin(steps, (0, 1)).all():
+            raise DataError("The components are not in the order of their classes.")
+
+    def with_class_shares(self, shares: FloatArray) -> ClassMixtures:
+        weights = self.components.weights
+        totals = np.bincount(self.owners, weights).astype(np.float64)
+        rescaled = weights * ratio(shares, totals, 0.0)[self.owners]
+        return ClassMixtures(replace(self.components, weights=rescaled), self.owners)
+
+    def class_scores(self, batch: Batch) -> FloatArray:
+        """Padded log-probabilities of each row together with each class."""
+        scores, sizes = self.components.scores(batch), np.bincount(self.owners)
+        if sizes.max() == 1:
+            return scores
+        by_component = scores.T[: len(self.owners)].copy()
+        summed = vectors.start_scores(np.zeros(len(sizes)), len(batch))
+        for state, own in enumerate(np.split(by_component, sizes.cumsum()[:-1])):
+            peak = own.max(axis=0)
+            summed[:, state] = peak + np.log(np.exp(own - peak).sum(axis=0))
+        return summed
+
+
+def start_by_class(
+    recipe: Recipe, training: Training, n_components: int | str, random: np.random.Generator
+) -> tuple[Recipe, Components]:
+    """Cluster a sample of each class. Returns the recipe with its `owners`, and a start."""
+    n_classes = len(training.classes)
+    most = _MOST_SUBCLASSES if isinstance(n_components, str) else n_components
+    if not isinstance(n_components, str) and n_classes * most > MAX_COMPONENTS:
+        raise TooLargeError(
+            f"{n_classes:,} classes of {most:,} components are past the limit of "
+            f"{MAX_COMPONENTS:,} components in all. Lower n_components."
+        )
+    size = int(np.clip(_SAMPLED_SHARES // (n_classes**2 * most), 2 * most, SAMPLE_ROWS))
+    order = np.argsort(training.states, kind="stable")
+    members = np.split(order, np.bincount(training.states, minlength=n_classes).cumsum()[:-1])
+
+    def split(own: IntArray) -> tuple[IntArray, FloatArray]:
+        rows, weights = sample_rows(len(own), size, random, training.weights_of(own))
+        table = training.table.take(own[rows])
+        if isinstance(n_components, str) and len(table):
+            return own[rows], _shares_by_bic(recipe, table, weights, random)
+        shares = kmeans_shares(table.batch(), most, random, weights)
+        return own[rows], shares[:, shares.any(axis=0)] if len(table) else shares[:, :1]
+
+    rows, blocks = zip(*map(split, members), strict=True)
+    owners = np.arange(n_classes).repeat([block.shape[1] for block in blocks])
+    batch, shares = training.table.batch(np.concatenate(rows)), block_diag(*blocks)
+    recipe = replace(recipe, owners=owners).with_spread_of(batch, shares)
+    return recipe, recipe.start(batch, shares)
+
+
+def principal_axes(recipe: Recipe, table: Table, weights: FloatArray | None) -> FloatArray:
+    """The eigenvectors of the columns' correlation matrix, which EM finds despite any holes."""
+    assert isinstance(recipe.numbers, GaussianFamily)
+    whole = replace(recipe, numbers=replace(recipe.numbers, covariance_type="full", shrinkage=0))
+    search = Search.over(whole, table, weights, np.random.default_rng(0))
+    fitted = search.fit(1).parameters.numbers
+    assert isinstance(fitted, Multivariate)
+    varying = fitted.deviation[0] > 0
+    axes, both = np.eye(len(varying)), np.ix_(varying, varying)
+    axes[both] = np.linalg.eigh((fitted.root[0] @ fitted.root[0].T)[both]).eigenvectors
+    return axes
+
+
+def _shares_by_bic(
+    recipe: Recipe, table: Table, weights: FloatArray, random: np.random.Generator
+) -> FloatArray:
+    best = Search.over(recipe, table, weights, random).fit_by_bic(_MOST_SUBCLASSES)[0].parameters
+    return best.posterior(table.batch())[0] * weights[:, None]

@@ -1,0 +1,144 @@
+"""Which emission each column has, and given parameters that go by column."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.data.frame import Frame
+from oddsmith.data.names import NameIndex, in_natural_order, label_text
+from oddsmith.data.schema import Feature, Schema, chosen_columns, infer_schema
+from oddsmith.errors import DataError, TooLargeError, listing, suggestion
+from oddsmith.estimators.options import check_choice
+from oddsmith.sequences.hidden.given import read_numbers, read_shares
+
+EMISSIONS = ("gaussian", "categorical", "poisson", "laplace", "mixture")
+MAX_LEVELS = 1_000_000
+MAX_LEVEL_CELLS = 2**26
+
+
+def read_columns(
+    options: Any, frame: Frame, weights: FloatArray | None
+) -> tuple[Schema, list[str]]:
+    """The schema, and the emission of each of its numeric columns."""
+    emission = options.emission
+    if isinstance(emission, Mapping):
+        kinds = {frame.position(column): kind for column, kind in emission.items()}
+    else:
+        check_choice("emission", emission, EMISSIONS)
+        columns = range(len(frame.names))
+        kinds = {j: emission for j in columns if frame.kind(j) != "category"}
+    for position, kind in kinds.items():
+        check_choice("emission", kind, EMISSIONS)
+        if kind != "categorical" and frame.kind(position) == "category":
+            raise DataError(f"Column {frame.names[position]!r} holds text, so it cannot be {kind}.")
+    chosen = {j for j, kind in kinds.items() if kind == "categorical"}
+    chosen |= chosen_columns(frame, options.categorical)
+    schema = infer_schema(
+        frame, categorical=chosen, max_levels=MAX_LEVELS, weights=weights, calendar=False
+    )
+    given = by_column(options.probabilities_init, schema)
+    named = {f.source: named_levels(table, f) for f, table in given.items()}
+    schema = schema.with_levels(named, MAX_LEVELS)
+    if (cells := int(schema.sizes.sum()) * options.n_states) > MAX_LEVEL_CELLS:
+        raise TooLargeError(
+            f"The categories need {cells:,} probabilities; the limit is {MAX_LEVEL_CELLS:,}. "
+            "Use fewer states, or pool rare levels."
+        )
+    return schema, [kinds.get(feature.source, "gaussian") for feature in schema.numeric]
+
+
+def by_column(probabilities: Any, schema: Schema) -> dict[Feature, Any]:
+    """`{column: table}`, which for a single categorical column may be just its table."""
+    features = schema.categorical
+    if probabilities is None:
+        return {}
+    index = NameIndex(feature.name for feature in features)
+    if not is_by_column(probabilities):
+        if len(features) != 1:
+            raise DataError(
+                f"There are {len(features)} categorical columns, so probabilities must be "
+                "{column: {level: its probability in each state}}."
+            )
+        return {features[0]: probabilities}
+    tables = {}
+    for name, table in probabilities.items():
+        position = index.find(name)
+        if position is None:
+            hint = suggestion(name, (feature.name for feature in features))
+            raise DataError(f"There is no categorical column {name!r}. {hint}")
+        tables[features[position]] = table
+    return tables
+
+
+def is_by_column(probabilities: Any) -> bool:
+    return isinstance(probabilities, Mapping) and all(
+        isinstance(table, Mapping) or np.ndim(table) == 2 for table in probabilities.values()
+    )
+
+
+def named_levels(table: Any, feature: Feature) -> list[str]:
+    """The levels that a given table adds. An array's are the column's own, or else 0, 1, 2, ..."""
+    if isinstance(table, Mapping):
+        index = NameIndex(feature.levels)
+        return [label_text(level) for level in table if index.find(level) is None]
+    width = np.shape(table)[-1] if np.ndim(table) else 0
+    counted = list(map(str, range(width)))
+    return counted if set(feature.levels) <= set(counted) else []
+
+
+def in_columns(given: Any, schema: Schema) -> Any:
+    """An array as it is, and `{column: a number for each state}` as (states, numeric columns)."""
+    if not isinstance(given, Mapping):
+        return given
+    names, index = [feature.name for feature in schema.numeric], NameIndex(given)
+    found = [index.find(name) for name in names]
+    if len(given) != len(names) or None in found:
+        raise DataError(
+            f"The numeric columns are {listing(names)}, but {listing(given)} are given."
+        )
+    columns = list(given.values())
+    return list(zip(*(np.ravel(columns[at]) for at in found if at is not None), strict=False))
+
+
+def level_table(table: Any, feature: Feature, n_states: int) -> FloatArray:
+    name, order = f"The probabilities of {feature.name!r}", NameIndex(feature.levels)
+    levels = list(table) if isinstance(table, Mapping) else in_natural_order(feature.levels)
+    if isinstance(table, Mapping):
+        table = read_numbers(name, list(table.values()), (len(table), n_states)).T
+    shares = read_shares(name, table, (n_states, len(levels)))
+    positions = [order.find(level) for level in levels]
+    if absent := set(range(len(feature.levels))).difference(positions):
+        left_out = listing(feature.levels[at] for at in sorted(absent))
+        raise DataError(f"{name} leave out {left_out}, which the data hold.")
+    return np.asarray(shares.T[np.argsort(np.array(positions))])
+
+
+def stand_in_table(options: Any) -> Any:
+    """A few rows with the columns and levels that the given parameters imply."""
+    import polars as pl
+
+    means, probabilities, emission = (
+        options.means_init,
+        options.probabilities_init,
+        options.emission,
+    )
+    if means is None and probabilities is None:
+        raise DataError("Give the emissions, as means or as probabilities.")
+    named = isinstance(means, Mapping) or is_by_column(probabilities)
+    n_numeric = 0 if means is None else np.size(means) // options.n_states
+    numeric = list(means) if isinstance(means, Mapping) else [f"x{j}" for j in range(n_numeric)]
+    kinds = list(emission.values()) if isinstance(emission, Mapping) else [emission] * len(numeric)
+    if options.covariances_init is None and kinds.count("poisson") < len(numeric):
+        raise DataError("Give covariances beside the means, or choose emission='poisson'.")
+    tables = {} if probabilities is None else probabilities
+    if not is_by_column(tables):
+        tables = {f"x{len(numeric)}": probabilities}
+    columns: dict[str, list[Any]] = {str(name): [0, 1] for name in numeric}
+    for name, table in tables.items():
+        first = next(iter(table), "") if isinstance(table, Mapping) else 0
+        columns[str(name)] = [label_text(first)] * 2
+    return pl.DataFrame(columns) if named else np.array(list(columns.values()), dtype=object).T

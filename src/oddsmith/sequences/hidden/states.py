@@ -1,0 +1,53 @@
+"""The names of the hidden states, and the steps whose state is known."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import AnyArray, FloatArray, IntArray
+from oddsmith.data.names import NameIndex, in_natural_order, label_text
+from oddsmith.errors import DataError, listing
+from oddsmith.sequences.inputs import Sequences, read_sequences, refuse_lengths_as_y
+
+
+def read_states(
+    y: Any, sequences: Sequences, n_states: int, weights: FloatArray | None
+) -> tuple[AnyArray, IntArray | None]:
+    """The states' names, and each row's known state or -1."""
+    if y is None:
+        return np.arange(n_states), None
+    refuse_lengths_as_y(y, len(sequences.frame))
+    given = read_sequences(y, n_columns=1)
+    if given.frame.native.shape != (len(sequences.frame), 1) or (
+        given.listed and not np.array_equal(given.span.offsets, sequences.span.offsets)
+    ):
+        raise DataError(
+            f"y needs one label, or None, for each of the {len(sequences.frame):,} steps of X."
+        )
+    labels = given.frame.labels([0])[0]
+    names = _names(labels.present(weights), n_states)
+    index = NameIndex(names)
+    found = (index.find(value) for value in labels.values)
+    known = np.array([-1, *(-1 if state is None else state for state in found)])[labels.codes]
+    return names, known if known.max() >= 0 else None
+
+
+def _names(labels: list[Any], n_states: int) -> AnyArray:
+    if len(labels) > n_states:  # scikit-learn's mark for "unknown", where it cannot be a state
+        labels = [label for label in labels if label != -1]
+    if len(labels) > n_states:
+        raise DataError(
+            f"y names {len(labels):,} states ({listing(labels)}), but n_states is {n_states}. "
+            "Raise it, or mark unknown steps with None."
+        )
+    numeric = all(isinstance(label, Real) and not isinstance(label, bool) for label in labels)
+    if numeric and len(labels) < n_states and -1 in labels:
+        raise DataError("y holds -1, which may be a state or mean unknown. Mark unknown with None.")
+    if numeric and all(label in range(n_states) for label in labels):
+        return np.arange(n_states)
+    if len(labels) == n_states and len(set(map(type, labels))) == 1:
+        return np.sort(np.array(labels))
+    named = in_natural_order(map(label_text, labels))
+    spare = (name for k in range(2 * n_states) if (name := f"other {k + 1}") not in named)
+    return np.array([*named, *spare][:n_states])

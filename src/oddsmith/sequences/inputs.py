@@ -1,0 +1,153 @@
+"""Sequences as users give them: one table with `lengths`, or a list with an item for each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import AnyArray, FloatArray
+from oddsmith.data.columns import is_from
+from oddsmith.data.frame import Frame, as_array, as_frame
+from oddsmith.data.target import read_weights
+from oddsmith.errors import DataError, listing, warn
+from oddsmith.sequences.spans import Span
+
+
+@dataclass(frozen=True)
+class Sequences:
+    frame: Frame
+    span: Span
+    listed: bool  # they came as a list, so results by row go back as one
+
+    def as_given(self, values: AnyArray) -> Any:
+        return self.span.split(values) if self.listed else values
+
+    def weights(self, sample_weight: Any) -> FloatArray:
+        """One for each sequence."""
+        if np.ndim(sample_weight) and len(sample_weight) != len(self.span):
+            raise DataError(
+                f"sample_weight needs one weight for each of the {len(self.span):,} sequences, "
+                f"but has {len(sample_weight):,}."
+            )
+        weights = read_weights(sample_weight, len(self.span))
+        weights = np.ones(len(self.span)) if weights is None else weights
+        if not weights @ self.span.lengths:
+            raise DataError("There are no steps to learn from. Give at least one sequence.")
+        return weights
+
+
+def read_sequences(X: Any, lengths: Any = None, n_columns: int | None = None) -> Sequences:
+    """`n_columns` is what a fitted model expects, which tells rows from sequences in a list."""
+    if lengths is None and _is_list_of_sequences(X, n_columns):
+        parts = [_as_table(part) for part in X]
+        return Sequences(_joined(parts), Span.of([len(part) for part in parts]), listed=True)
+    frame = as_frame(_as_table(X))
+    return Sequences(frame, _read_lengths(lengths, len(frame)), listed=False)
+
+
+def refuse_lengths_as_y(y: Any, n_rows: int) -> None:
+    """hmmlearn takes lengths second, where scikit-learn takes y."""
+    if y is None or not hasattr(y, "__len__") or len(y) == n_rows:
+        return
+    if all(isinstance(item, int | float | np.number) for item in y) and sum(y) == n_rows:
+        raise DataError(
+            "The second argument is y, but these look like the lengths of the sequences. "
+            "Pass them by name: lengths=..."
+        )
+
+
+def _is_list_of_sequences(X: Any, n_columns: int | None) -> bool:
+    if isinstance(X, np.ndarray):
+        return X.ndim == 3 or (X.ndim == 1 and X.dtype == object and _holds_sequences(X))
+    if not isinstance(X, list | tuple) or not _holds_sequences(X):
+        return False
+    if any(np.ndim(part[:1] if isinstance(part, list | tuple) else part) != 1 for part in X):
+        return True
+    sizes = set(map(len, X))
+    if len(sizes) > 1:
+        return True
+    (size,) = sizes
+    if size in (1, n_columns):
+        return False
+    if n_columns is None and len(X) > size and size <= 4:
+        warn(
+            f"The list was read as {len(X):,} sequences of {size} steps. If it holds the rows of "
+            "one sequence, pass np.array(X) instead."
+        )
+    return True
+
+
+def _holds_sequences(items: Any) -> bool:
+    return len(items) > 0 and all(
+        hasattr(item, "__len__") and not isinstance(item, str | bytes | Mapping) for item in items
+    )
+
+
+def _as_table(X: Any) -> Any:
+    """A series, a flat array or a string is one column. A dict holds columns, or one row."""
+    if is_from("pandas", "Series", X) or is_from("polars", "Series", X):
+        return X.to_frame() if X.name not in (None, "") else X.to_numpy()[:, None]
+    if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
+        return _from_dicts(X)
+    if isinstance(X, Frame) or hasattr(X, "columns") or hasattr(X, "tocsr"):
+        return X
+    array = as_array(list(X) if isinstance(X, str) else X)
+    return array.reshape(-1, 1) if array.ndim < 2 else array
+
+
+def _from_dicts(X: Any) -> Any:
+    import polars as pl
+
+    if not isinstance(X, Mapping):
+        if not all(isinstance(row, Mapping) for row in X):
+            raise DataError("Every step must be a dict, if the first is. Give {} for an empty one.")
+        names = dict.fromkeys(chain.from_iterable(X))
+        X = {name: [row.get(name) for row in X] for name in names} or {"": [None] * len(X)}
+    lengths = {len(cells) for cells in X.values() if np.ndim(cells)} or {1}
+    if len(lengths) > 1:
+        raise DataError(f"The columns {listing(X)} have different lengths.")
+    (length,) = lengths
+    columns = {name: cells if np.ndim(cells) else [cells] * length for name, cells in X.items()}
+    return pl.DataFrame(
+        [pl.Series(str(name), _plain(cells), strict=False) for name, cells in columns.items()]
+    )
+
+
+def _plain(cells: Any) -> list[Any]:
+    listed = cells.tolist() if hasattr(cells, "tolist") else cells
+    return [None if isinstance(cell, float) and cell != cell else cell for cell in listed]
+
+
+def _joined(parts: Sequence[Any]) -> Frame:
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if all(isinstance(part, np.ndarray) for part in parts):
+        if len({part.shape[1:] for part in parts}) > 1:
+            raise DataError("Every sequence must have the same number of columns.")
+        mixed = len({part.dtype.kind in "iuf" for part in parts}) > 1
+        return Frame(np.concatenate(parts, dtype=object if mixed else None))
+    tables = [as_frame(part).native for part in parts]
+    if len(set(map(type, tables))) > 1:
+        raise DataError("The sequences mix kinds of table. Give them all in one form.")
+    if is_from("pandas", "DataFrame", tables[0]):
+        import pandas as pd
+
+        return Frame(pd.concat(tables, ignore_index=True))
+    import polars as pl
+
+    return Frame(pl.concat(tables, how="diagonal_relaxed"))
+
+
+def _read_lengths(lengths: Any, n_rows: int) -> Span:
+    if lengths is None:
+        return Span.of([n_rows])
+    counts = np.atleast_1d(as_array(lengths))
+    whole = counts.dtype.kind in "iuf" and np.all((counts >= 0) & (counts == np.floor(counts)))
+    if counts.ndim != 1 or not whole:
+        raise DataError("lengths must be a list of whole numbers, one for each sequence.")
+    if (total := counts.sum(dtype=np.float64)) != n_rows:
+        raise DataError(f"lengths sum to {total:,.0f}, but X has {n_rows:,} rows.")
+    return Span.of(counts.astype(np.int64))

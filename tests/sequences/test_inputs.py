@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from oddsmith import OddsmithWarning
+from oddsmith.sequences.inputs import read_sequences
+
+ROWS = np.arange(10.0).reshape(5, 2)
+NAMED = {"a": ROWS[:, 0], "b": ROWS[:, 1]}
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        [ROWS[:3], ROWS[3:]],
+        [ROWS[:3].tolist(), ROWS[3:].tolist()],
+        (pd.DataFrame(NAMED)[:3], pd.DataFrame(NAMED)[3:][["b", "a"]]),
+        [pl.DataFrame(NAMED)[:3], pl.DataFrame(NAMED)[3:].select("b", "a").cast(int)],
+        [pl.DataFrame(NAMED)[:3].to_arrow(), pl.DataFrame(NAMED)[3:].to_arrow()],
+        [pl.DataFrame(NAMED)[:3].to_dicts(), pl.DataFrame(NAMED)[3:].to_dicts()],
+    ],
+)
+def test_a_list_of_tables_is_joined_by_name(X):
+    sequences = read_sequences(X)
+    assert sequences.span.lengths.tolist() == [3, 2]
+    assert np.array_equal([sequences.frame.numbers(j) for j in (0, 1)], ROWS.T)
+
+
+@pytest.mark.parametrize(
+    ("X", "n_columns", "lengths", "shape"),
+    [
+        ([1, 2, 3], None, [3], (3, 1)),
+        ("acgt", None, [4], (4, 1)),
+        (0.5, 1, [1], (1, 1)),
+        (pd.Series([1, 2]), None, [2], (2, 1)),
+        ([[1], [2], [3]], None, [3], (3, 1)),
+        ([[1, 2, 3], [4, 5, 6]], None, [3, 3], (6, 1)),
+        ([[1, 2, 3], [4, 5, 6]], 3, [2], (2, 3)),
+        ([[1, 2], [], [3]], None, [2, 0, 1], (3, 1)),
+        (np.zeros((4, 3, 2)), None, [3] * 4, (12, 2)),
+        ({"a": [1, 2], "b": "x"}, None, [2], (2, 2)),
+    ],
+)
+def test_other_forms(X, n_columns, lengths, shape):
+    sequences = read_sequences(X, n_columns=n_columns)
+    assert (sequences.span.lengths.tolist(), sequences.frame.native.shape) == (lengths, shape)
+
+
+def test_a_list_that_may_be_rows_is_pointed_out():
+    with pytest.warns(OddsmithWarning, match="5 sequences of 2 steps"):
+        read_sequences(ROWS.tolist())

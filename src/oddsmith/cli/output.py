@@ -23,7 +23,7 @@ Write: TypeAlias = Callable[[pl.DataFrame], None]
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 _FORMULA = r"^(?:\s*[-+=@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}]|[\t\r])"
 _HARMLESS = (  # bare signs, which are common labels, and signed numbers
-    r"^ *(?:[-+]+|[-+] ?\p{Sc}? ?[0-9.,][0-9.,' \x{A0}\x{202F}]*(?:[eE][-+]?[0-9]+)? ?[%\p{Sc}]?) *$"
+    r"^ *(?:[-+]+|[-+] ?\p{Sc}? ?[0-9.,][0-9.,'\p{Zs}]*(?:[eE][-+]?[0-9]+)? ?[%\p{Sc}]?) *$"
 )
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]"
 

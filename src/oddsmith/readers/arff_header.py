@@ -15,9 +15,26 @@ _LEVEL = re.compile(rf"\s*+({QUOTED}|[^,]*+)\s*+(?:,|$)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _ISO_LAYOUT = "yyyy-MM-dd'T'HH:mm:ss"
 _JAVA_FIELDS = {
-    "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m",
-    "dd": "%d", "d": "%d", "EEEE": "%A", "EEE": "%a", "HH": "%H", "H": "%H", "hh": "%I",
-    "h": "%I", "mm": "%M", "m": "%M", "ss": "%S", "s": "%S", "SSS": "%3f", "a": "%p",
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+    "EEEE": "%A",
+    "EEE": "%a",
+    "HH": "%H",
+    "H": "%H",
+    "hh": "%I",
+    "h": "%I",
+    "mm": "%M",
+    "m": "%M",
+    "ss": "%S",
+    "s": "%S",
+    "SSS": "%3f",
+    "a": "%p",
     **dict.fromkeys(("Z", "X", "XX", "XXX"), "%#z"),
 }
 _TYPES = ("numeric", "real", "integer", "string", "date")

@@ -50,13 +50,15 @@ def decimal_mark(
         return given or ("comma" if own == {"comma"} else "point")
     at_face_value = point_is_usual and "1,234" not in survey
     grouped = "1,230" in survey and "whole" in survey and "1,234" not in survey
+    if not own and at_face_value and in_file == {"comma"} and "whole" in survey:
+        own = in_file
     if len(own) == 1:
         (mark,) = own
         differs_alone = point_is_usual and mark == "comma" and "1.234" in survey
         if differs_alone or (len(in_file) > 1 and not at_face_value):
             warn(
                 f"{doubtful.place}: {doubtful.text!r} in column {name!r} was read with a decimal "
-                f"{mark}, like the rest of its column. Give --decimal {mark} for every file from "
+                f"{mark}, like other numbers there. Give --decimal {mark} for every file from "
                 "this source, because a short one might not show it."
             )
         return mark

@@ -30,25 +30,16 @@ class Conversion:
         if column.dtype != pl.String:
             return column if column.dtype == self.dtype else column.cast(self.dtype)
         if self.dtype.is_numeric():
-            return self._as_numbers(column)
+            return parse_numbers(column, self.mark, self.dtype)
         if self.dtype == pl.Boolean:
             words = column.str.strip_chars().str.to_lowercase()
             return words.replace_strict({"true": True, "false": False}, default=None)
         return parse_dates(column, self.order).cast(self.dtype)
 
-    def _as_numbers(self, text: pl.Series) -> pl.Series:
-        if self.mark == "comma":
-            return parse_numbers(text, self.mark, self.dtype)
-        values = text.cast(self.dtype, strict=False)
-        if values.null_count() > text.null_count():
-            rows = (values.is_null() & text.is_not_null()).arg_true()
-            values = values.scatter(rows, parse_numbers(text[rows], self.mark, self.dtype))
-        return values.fill_nan(None) if self.dtype.is_float() else values
-
     def _as_labels(self, column: pl.Series) -> pl.Series:
         text = as_text(column)
         if not self.plain:
-            text = text.str.strip_chars()
+            text = text.str.strip_chars().str.normalize()
             text = text.set(text.is_in(("", *SPREADSHEET_ERRORS)).fill_null(False), None)
         return text.replace(dict(self.respelt)) if self.respelt else text
 
@@ -61,7 +52,7 @@ def as_text(column: pl.Series) -> pl.Series:
         texts = [None if value is None else label_text(value) for value in column.to_list()]
         return pl.Series(column.name, texts, pl.String)
     if column.dtype == pl.Datetime:
-        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
     return column.cast(pl.String)
 
 

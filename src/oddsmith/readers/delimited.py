@@ -14,7 +14,7 @@ from oddsmith.readers.batch import RawBatch
 from oddsmith.readers.dialect import Dialect, sniff
 from oddsmith.readers.options import Ragged, Request
 from oddsmith.readers.records import UnclosedQuote, split_records
-from oddsmith.readers.text import MAX_LINE_BYTES, line_blocks
+from oddsmith.readers.text import MAX_LINE_BYTES, count_lines, line_blocks
 
 _SNIFFED_BYTES = 1 << 20
 _QUOTE, _LINE_FEED = b'"\n'
@@ -42,7 +42,7 @@ def read_batches(
     for block, fraction in chain([(head, done)], blocks):
         block = rest + block + (b"\n" if block and not block.endswith(b"\n") else b"")
         cells, lines, rest = parser.tidy(block, line) or parser.untidy(block, line)
-        line += block.count(b"\n") - rest.count(b"\n")
+        line += count_lines(block) - count_lines(rest)
         if len(rest) > MAX_LINE_BYTES:
             raise TooLargeError(
                 f"{path}, line {line}: a quoted cell runs on for more than "
@@ -90,7 +90,7 @@ class _Parser:
         delimiters = text == ord(self._delimiter)
         ends = np.flatnonzero(feeds)
         lines = np.arange(line, line + len(ends))
-        if b'"' in block:
+        if is_quoted := b'"' in block:
             quotes = np.flatnonzero(text == _QUOTE)
             # An opening quote follows an edge, a closing one comes before one, and "" is both.
             beside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
@@ -100,7 +100,7 @@ class _Parser:
             delimiters &= outside
             lines = np.concatenate([[line], lines[outside[ends]] + 1])[:-1]
             ends = ends[outside[ends]]
-        if not len(ends) or block.startswith(b"\xef\xbb\xbf"):
+        if not len(ends):
             return None
         size = int(ends[-1]) + 1
         n_blank = np.count_nonzero(np.diff(ends, prepend=-1) == 1)
@@ -115,6 +115,7 @@ class _Parser:
                 skip_rows_after_header=1,
                 separator=self._delimiter,
                 schema=self._schema,
+                null_values="" if is_quoted else None,
             )
         except pl.exceptions.PolarsError:
             return None
@@ -131,7 +132,11 @@ class _Parser:
         except UnclosedQuote as unclosed:
             rest = text[unclosed.offset :]
         table = pl.DataFrame(rows, dict.fromkeys(self._schema, pl.String), orient="row")
-        return table, np.array(lines, dtype=np.int64), rest.encode()
+        return (
+            table.select(pl.all().replace("", None)),
+            np.array(lines, dtype=np.int64),
+            rest.encode(),
+        )
 
     def warn_of_skipped(self) -> None:
         if self._n_skipped:
@@ -164,9 +169,6 @@ class _Parser:
 
 
 def _without_blank_rows(cells: pl.DataFrame, lines: IntArray) -> tuple[pl.DataFrame, IntArray]:
-    """Also makes an empty cell null whether or not it was quoted."""
-    quoted = [c.name for c in cells if c.dtype == pl.String and (c.str.len_bytes() == 0).any()]
-    cells = cells.with_columns(cells[name].replace("", None) for name in quoted)
     blank = np.arange(len(cells))
     for column in cells:
         column = column if len(blank) == len(cells) else column[blank]

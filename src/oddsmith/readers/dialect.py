@@ -64,9 +64,8 @@ def _fit(rows: list[Row], position: int) -> tuple[float, int]:
     width = len(rows[position][1])
     if width == 1:
         return 0.5, 0 if max(len(cells) for _, cells in rows) > 1 else 1
-    alike = sum(
-        len(cells) == width or not "".join(cells[width - 1 :])
-        for _, cells in rows[position:]
-        if len(cells) >= width
-    )
-    return (alike if alike > 1 or not position or len(rows) - position == 1 else 0), -position
+    table = [cells for _, cells in rows[position:]]
+    alike = sum(len(cells) >= width and not "".join(cells[width:]).strip() for cells in table)
+    if position and alike <= max(1, len(table) / 2):
+        return 0, 0
+    return alike, -position

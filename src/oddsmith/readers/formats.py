@@ -17,8 +17,12 @@ from oddsmith.readers.unpacking import byte_blocks
 Format: TypeAlias = Literal["delimited", "parquet", "workbook", "jsonlines", "arff"]
 
 _BY_SUFFIX: dict[str, Format] = {
-    ".parquet": "parquet", ".pq": "parquet", ".arff": "arff",
-    ".jsonl": "jsonlines", ".ndjson": "jsonlines", ".json": "jsonlines",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".arff": "arff",
+    ".jsonl": "jsonlines",
+    ".ndjson": "jsonlines",
+    ".json": "jsonlines",
 }
 _BY_CONTENT: dict[Format, bytes] = {
     "parquet": rb"PAR1[\x00-\x08\x15\x19]",

@@ -1,6 +1,7 @@
 """Finding the header among the first rows of a sheet or a text file, and naming the columns."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -39,7 +40,10 @@ def find_header(rows: Sequence[Row]) -> int:
             break
     else:
         position = len(rows) - 1
-    return position if _could_be_names(rows[position][1]) else 0
+    # If the rows after it are as narrow as the first, then it is a ragged row and no header.
+    later = [_extent(cells) for _, cells in rows[position + 1 :]]
+    is_ragged = 1 < max(later, default=0) <= _extent(rows[0][1]) == filled[0] < filled[position]
+    return position if _could_be_names(rows[position][1]) and not is_ragged else 0
 
 
 def warn_of_doubts(rows: Sequence[Row], position: int, source: str, unit: str) -> None:
@@ -68,7 +72,7 @@ def name_columns(
 ) -> tuple[list[str], frozenset[str]]:
     """A distinct name for each column, and those of them that stand in for an empty one."""
     check_width(len(cells), place)
-    written = [" ".join(cell.split()) for cell in cells]
+    written = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in cells]
     repeated = [name for name, count in Counter(written).items() if name and count > 1]
     if request.others_as_text:
         wanted = NameIndex(request.kinds)
@@ -90,6 +94,10 @@ def name_columns(
             reserved.add(name)
         names.append(name)
     return names, frozenset(name for name, given in zip(names, written, strict=True) if not given)
+
+
+def _extent(cells: Sequence[str]) -> int:
+    return max(position for position, cell in enumerate(cells, 1) if cell.strip())
 
 
 def _is_wordy(cells: Sequence[str]) -> bool:

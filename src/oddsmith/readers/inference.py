@@ -139,9 +139,9 @@ def _category(name: str, survey: Survey, wanted: bool, keep_case: bool) -> Conve
         return Conversion(given, plain=True)
     words = {word.lower() for word in survey.words}
     only_words = not any(trait in survey for trait in ("number", "date", "declared"))
-    if not wanted and words and words <= {"true", "false"} and only_words:
-        if all(dtype == pl.Boolean for dtype in survey.dtypes):
-            return Conversion(pl.Boolean())
+    only_flags = words <= {"true", "false"} and all(dtype == pl.Boolean for dtype in survey.dtypes)
+    if not wanted and words and only_words and only_flags:
+        return Conversion(pl.Boolean())
     respelt = {} if keep_case or len(survey.words) > MOST_WORDS else _usual_spellings(name, survey)
     return Conversion(pl.String(), plain="untidy" not in survey, respelt=respelt)
 

@@ -12,7 +12,6 @@ import polars as pl
 
 from oddsmith.errors import DataError
 from oddsmith.readers.batch import RawBatch, check_sparse_size, from_values
-from oddsmith.readers.numbers import is_numeric
 from oddsmith.readers.options import Request
 from oddsmith.readers.text import line_blocks
 
@@ -59,19 +58,11 @@ def _untidy(lines: dict[int, bytes], path: Path, done: float) -> RawBatch:
         cells, numerals = from_values({key: [_cell(r.get(key)) for r in records] for key in keys})
     except UnicodeError:
         raise DataError(f"{path} has half of a \\u pair in a string. Mend it.") from None
-    quoted = [c.name for c in cells if c.dtype == pl.String and c.name not in numerals]
-    return RawBatch(
-        cells,
-        str(path),
-        np.fromiter(lines, np.int64),
-        done,
-        declared_text=frozenset(name for name in quoted if _has_digits(cells[name])),
-        numerals=numerals,
-    )
+    return RawBatch(cells, str(path), np.fromiter(lines, np.int64), done, numerals=numerals)
 
 
 def _has_digits(text: pl.Series) -> bool:
-    return is_numeric(text.unique()).any()
+    return text.cast(pl.Float64, strict=False).count() > 0
 
 
 def _cell(value: Any) -> Any:

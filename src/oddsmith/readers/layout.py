@@ -39,7 +39,8 @@ class Layout:
                 column = found[names[position]]
                 if conversion.dtype.is_numeric():
                     column = batch.numerals.get(column.name, column)
-            columns.append(conversion.apply(column).alias(name))
+            # Unnamed, because polars takes a name like ^x$ for a pattern.
+            columns.append(conversion.apply(column.alias("")).alias(name))
         return pl.DataFrame(columns)
 
 

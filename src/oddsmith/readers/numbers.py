@@ -37,14 +37,23 @@ def with_readings(cells: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def is_numeric(text: pl.Series) -> pl.Series:
-    readings = with_readings(text.str.strip_chars().alias("text").to_frame().lazy())
-    return readings.select(pl.coalesce("point", "comma").is_not_null()).collect().to_series()
+def with_point_for_comma(text: pl.Expr) -> pl.Expr:
+    """Null where there is a point already, which may part thousands."""
+    return pl.when(~text.str.contains(".", literal=True)).then(text.str.replace(",", "."))
 
 
 def parse_numbers(text: pl.Series, mark: DecimalMark, dtype: pl.DataType) -> pl.Series:
     """`mark` decides only the cells that could be read either way. Words become null."""
-    spellings = text.drop_nulls().unique().alias("spelling").to_frame().lazy()
+    plain = pl.first() if mark == "point" else with_point_for_comma(pl.first())
+    values = text.to_frame().select(plain.cast(dtype, strict=False)).to_series()
+    if values.null_count() > text.null_count():
+        rows = (values.is_null() & text.is_not_null()).arg_true()
+        values = values.scatter(rows, _parse_dressed(text[rows], mark, dtype))
+    return values.fill_nan(None) if dtype.is_float() else values
+
+
+def _parse_dressed(text: pl.Series, mark: DecimalMark, dtype: pl.DataType) -> pl.Series:
+    spellings = text.unique().alias("spelling").to_frame().lazy()
     plain = pl.coalesce(mark, "comma" if mark == "point" else "point")
     values = (
         with_readings(spellings.with_columns(text=pl.col("spelling").str.strip_chars()))

@@ -45,5 +45,5 @@ def _cell_pattern(delimiter: str) -> re.Pattern[str]:
     stop = re.escape(delimiter) + r"\n"
     spaces = "" if delimiter == " " else " *+"
     quoted = rf'{spaces}"((?:[^"]++|"")*+)"{spaces}'
-    bare = rf'((?!{spaces}"[^"{stop}]*+[{stop}])[^{stop}]*+)'
+    bare = rf'((?!{spaces}"(?:[^"{stop}]|"")*+[{stop}])[^{stop}]*+)'
     return re.compile(rf"(?:{quoted}|{bare})[{stop}]")

@@ -21,8 +21,8 @@ _MARKERS = (
     *("null", "(null)", "\\n", "nil", "none", "missing", "?", ".", "..", "-", "--", "---"),
     *("\u2013", "\u2014"),
 )
-_HEAD_ROWS = 256
-_SURE_POINT = r"^-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))$"
+_HEAD_ROWS = 100
+_SURE_DECIMAL = r"^-?(?:0[{0}][0-9]+|[0-9]+[{0}](?:[0-9][0-9]?|[0-9]{{4,}}))$"
 
 
 @dataclass(frozen=True)
@@ -87,30 +87,18 @@ def survey_batch(
 
 def _survey_texts(batch: RawBatch, texts: dict[str, pl.Series], surveys: dict[str, Survey]) -> None:
     """Look at each distinct cell once, and at all columns in one query."""
-    distinct = (
-        pl.concat(
-            _standing_for(column)
-            .group_by("raw")
-            .agg(pl.col("count").sum(), pl.col("row").min())
-            .with_columns(column=pl.lit(name))
-            for name, column in texts.items()
-        )
-        .collect()
-        .sort("row")
-    )
-    cells = distinct.lazy().with_columns(text=pl.col("raw").str.strip_chars())
+    cells = _distinct_cells(texts).with_columns(text=pl.col("raw").str.strip_chars())
     traits = _traits()
-    found = (
-        dates.with_readings(numbers.with_readings(cells))
-        .select("column", "text", "count", "row", **traits)
-        .collect()
-    )
-    for trait in traits:
-        sightings = found.filter(trait).group_by("column").agg(pl.sum("count"), pl.first("row"))
-        for name, count, row in sightings.iter_rows():
+    found = _with_readings(cells).select("column", "raw", "text", "count", **traits)
+    for trait in (trait for trait in traits if found[trait].any()):
+        sightings = found.filter(trait).group_by("column").agg(pl.sum("count"), pl.first("raw"))
+        for name, count, raw in sightings.iter_rows():
+            row = texts[name].index_of(raw) or 0
             shown = batch.cells[name][row].strip()[:60]
             surveys[name].seen[trait] = Sighting(count, shown, batch.place(row))
-    words = found.filter("word").group_by("column", "text").agg(pl.sum("count"))
+    words = (
+        found.filter("word").group_by("column", pl.col("text").str.normalize()).agg(pl.sum("count"))
+    )
     for name, text, count in words.group_by("column").head(MOST_WORDS + 1).iter_rows():
         surveys[name].words[text] = count
     numerals = found.filter("number").group_by("column").agg(pl.col("text").head(MOST_NUMERALS))
@@ -118,31 +106,65 @@ def _survey_texts(batch: RawBatch, texts: dict[str, pl.Series], surveys: dict[st
         surveys[name].numerals = set(spellings)
 
 
-def _standing_for(column: pl.Series) -> pl.LazyFrame:
-    """The cells to look at. In a clean column of many values, the first few stand for all."""
-    filled = len(column) - column.null_count()
-    head = column.head(_HEAD_ROWS)
-    if len(column) > _HEAD_ROWS and head.n_unique() > MOST_NUMERALS and _is_like(head, column):
-        column = head
-    cells = column.alias("raw").to_frame().lazy().with_row_index("row").drop_nulls()
-    unseen = filled - (len(column) - column.null_count())
-    first = pl.col("row") == (column.is_not_null().arg_max() or 0)
-    return cells.with_columns(count=1 + unseen * first.cast(pl.Int64))
+def _with_readings(cells: pl.DataFrame) -> pl.DataFrame:
+    """Dates are costly to look for, so only cells that might be one are tried."""
+    cells = numbers.with_readings(cells.lazy()).collect()
+    is_word = pl.coalesce("point", "comma").is_null()
+    candidates = cells.filter(is_word & pl.col("text").str.contains("[0-9].*[^0-9][0-9]"))
+    if candidates.is_empty():
+        never = pl.lit(None, pl.Datetime("us"))
+        return cells.with_columns(never.alias("day-first"), never.alias("month-first"), timed=False)
+    moments = dates.with_readings(candidates.lazy().select("text").unique()).collect()
+    return cells.join(moments, on="text", how="left", maintain_order="left")
 
 
-def _is_like(head: pl.Series, column: pl.Series) -> bool:
-    """Whether the rest of the column surely has no trait that matters and the head lacks."""
-    if _all_cast(head, pl.Int64):
-        zeros = column.str.starts_with("0") & (column.str.len_bytes() > 1)
-        return _all_cast(column, pl.Int64) and not zeros.any()
-    if _all_cast(head, pl.Float64):
-        return head.str.contains(_SURE_POINT).any() and _all_cast(column, pl.Float64)
-    return dates.parse_iso(head) is not None and dates.parse_iso(column) is not None
+def _distinct_cells(texts: dict[str, pl.Series]) -> pl.DataFrame:
+    """Each column's cells in order of first appearance, with their counts.
+
+    In a column of many values, the first cells stand for all the ordinary ones after them.
+    """
+    columns = pl.DataFrame({str(position): c for position, c in enumerate(texts.values())})
+    is_long = len(columns) > _HEAD_ROWS
+    tests = (_is_ordinary(column) for column in columns if is_long)
+    ordinary = columns.select(test for test in tests if test is not None)
+    parts = []
+    for column, name in zip(columns, texts, strict=True):
+        is_ordinary = ordinary.get_column(column.name, default=None)
+        parts.append(_counted(column.alias("raw"), is_ordinary).with_columns(column=pl.lit(name)))
+    return pl.concat(parts).collect()
 
 
-def _all_cast(text: pl.Series, dtype: type[pl.DataType]) -> bool:
-    values = text.cast(dtype, strict=False)
-    return values.null_count() == text.null_count() and values.is_finite().all()
+def _counted(column: pl.Series, is_ordinary: pl.Series | None) -> pl.LazyFrame:
+    count = pl.len().cast(pl.Int64)
+    if is_ordinary is not None:
+        rows = is_ordinary.arg_true()
+        count += (pl.first("raw") == column[rows[0]]) * max(len(rows) - _HEAD_ROWS, 0)
+        column = column.filter((~is_ordinary).scatter(rows.head(_HEAD_ROWS), True))
+    cells = column.drop_nulls().to_frame().lazy()
+    return cells.group_by("raw", maintain_order=True).agg(count=count)
+
+
+def _is_ordinary(column: pl.Series) -> pl.Expr | None:
+    """A quick test for cells that can have no trait that matters and the first cells lack."""
+    head, text = column.drop_nulls().head(_HEAD_ROWS).unique(), pl.col(column.name)
+    if len(head) <= MOST_NUMERALS:
+        return None
+    for mark in ".,":
+        if (
+            head.str.contains(_SURE_DECIMAL.format(mark)).any()
+            and _n_numbers(head, mark) > MOST_NUMERALS
+        ):
+            plain = text if mark == "." else numbers.with_point_for_comma(text)
+            return plain.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    if head.str.contains("^-?[1-9][0-9]{0,17}$").sum() > MOST_NUMERALS:
+        padded = text.str.starts_with("0") & (text.str.len_bytes() > 1)
+        return text.cast(pl.Int64, strict=False).is_not_null() & ~padded
+    is_iso = dates.parse_iso(head) is not None and dates.parse_iso(column) is not None
+    return text.is_not_null() if is_iso else None
+
+
+def _n_numbers(text: pl.Series, mark: str) -> int:
+    return text.str.replace(mark, ".", literal=True).cast(pl.Float64, strict=False).count()
 
 
 def _traits() -> dict[str, pl.Expr]:
@@ -160,7 +182,7 @@ def _traits() -> dict[str, pl.Expr]:
         "date": date,
         "marker": marker,  # missing among numbers or dates, but a label among labels
         "word": ~(number | date | marker | hole),
-        "untidy": hole | (text != pl.col("raw")),
+        "untidy": hole | (text.str.normalize() != pl.col("raw")),
         "dressed": number & pl.col("raw").cast(pl.Float64, strict=False).is_null(),
         "whole": whole & ~either.fill_null(False),
         "fraction": ~whole & ~either.fill_null(False),

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from oddsmith.errors import DataError, TooLargeError, suggestion, warn
 from oddsmith.files import PathLike
 from oddsmith.readers.unpacking import byte_blocks, check_gzip_expansion
@@ -53,6 +55,11 @@ def line_blocks(path: Path, encoding: str | None = None) -> Iterator[tuple[bytes
         yield _with_line_feeds(rest), 1.0
 
 
+def count_lines(block: bytes) -> int:
+    """Several times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+
+
 def check_encoding(encoding: str) -> None:
     try:
         b" ".decode(encoding, "ignore")
@@ -84,7 +91,7 @@ def _utf8_blocks(path: Path, encoding: str | None) -> Iterator[tuple[bytes, floa
                 encoding = encoding or _detected_encoding(block, path)
                 decoder = codecs.getincrementaldecoder(encoding)()
             block = decoder.decode(block).encode() if decoder else block
-            lines += block.count(b"\n")
+            lines += count_lines(block)
             yield block, done
         if decoder:
             decoder.decode(b"", final=True)

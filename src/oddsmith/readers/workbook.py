@@ -14,7 +14,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from oddsmith.data.names import NameIndex, label_text
-from oddsmith.errors import DataError, TooLargeError, listing, suggestion, warn
+from oddsmith.errors import DataError, OddsmithError, TooLargeError, listing, suggestion, warn
 from oddsmith.readers import header
 from oddsmith.readers.batch import RawBatch, from_values, whole_if_possible
 from oddsmith.readers.options import Request
@@ -22,7 +22,9 @@ from oddsmith.readers.unpacking import BLOCK_BYTES, check_expansion, whole_conte
 
 MAX_SHEET_CELLS = 50_000_000  # from A1 to the last cell that holds a value
 
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _FILLED_CELL = re.compile(rb"<(?:\w+:)?c\s(?:[^<>]*?\s)?r=[\"']([A-Z]{1,7})(\d{1,10})[\"'][^<>/]*>")
+_UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ def read_batches(path: Path, request: Request) -> Iterator[RawBatch]:
     try:
         _check_size(content, path)
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), path, request)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except OddsmithError:
+        raise
+    except _DAMAGE as error:
         raise DataError(
             f"{path} is not a workbook that can be read ({error}). Remove any password, and save "
             "it again as .xlsx."
@@ -134,10 +138,8 @@ def _check_size(content: bytes, path: Path) -> None:
         members = archive.infolist()
         check_expansion(path, sum(member.file_size for member in members))
         for member in members:
-            if member.flag_bits & 1:
-                raise zipfile.BadZipFile("it is encrypted")
             with archive.open(member) as part:
-                height, width = _extent(part)
+                height, width = _inspect(part, path)
             if height * width > MAX_SHEET_CELLS:
                 raise TooLargeError(
                     f"{path} has a sheet of {height:,} rows by {width:,} columns; the limit is "
@@ -146,13 +148,19 @@ def _check_size(content: bytes, path: Path) -> None:
                 )
 
 
-def _extent(part: IO[bytes]) -> tuple[int, int]:
+def _inspect(part: IO[bytes], path: Path) -> tuple[int, int]:
+    """The rows and columns that a sheet's values reach to."""
     height, letters, overlap = 0, {b""}, b""
     while block := part.read(BLOCK_BYTES):
         if cells := _FILLED_CELL.findall(overlap + block):
             columns, rows = zip(*cells, strict=True)
             height = max(height, *map(int, set(rows)))
             letters.update(columns)
+        if b"</f>" in block and _UNCALCULATED.search(block):
+            warn(
+                f"{path} has formulas that were never calculated, whose cells read as missing. "
+                "Open it in a spreadsheet program and save it."
+            )
         overlap = block[-256:]
     last = max(letters, key=lambda column: (len(column), column))
     return height, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))

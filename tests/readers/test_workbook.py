@@ -1,0 +1,103 @@
+import datetime
+import gzip
+import zipfile
+
+import openpyxl
+import pytest
+
+from oddsmith import read_table
+from oddsmith.errors import DataError, OddsmithWarning, TooLargeError
+from oddsmith.readers import unpacking
+from tests.readers.samples import CLEAN, assert_clean, read
+
+TABLE = [CLEAN.columns, *map(list, CLEAN.rows())]
+
+
+def workbook(folder, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(folder / "table.xlsx")
+    return folder / "table.xlsx"
+
+
+def cells(folder, values, **options):
+    rows = [["row", "x"], *enumerate(values)]
+    return read_table(workbook(folder, data=rows), **options)["x"].to_list()
+
+
+def test_a_table_away_from_a1_and_from_the_first_sheet(tmp_path):
+    moved = [[], [], *([None, None, *row[:2], None, *row[2:]] for row in TABLE)]
+    moved.insert(4, [])
+    path = workbook(
+        tmp_path, empty=[], notes=[["Read me"], ["Made in May"]], hidden=TABLE, data=moved
+    )
+    assert_clean(read_table(path))
+    assert_clean(read(tmp_path, gzip.compress(path.read_bytes()), "table.xlsx.gz"))
+
+
+def test_a_title_above_the_header(tmp_path):
+    path = workbook(tmp_path, data=[[], ["Loans"], ["Made:", datetime.date(2025, 3, 4)], *TABLE])
+    with pytest.warns(OddsmithWarning, match="row 4 was taken as the header"):
+        assert_clean(read_table(path))
+    assert_clean(read_table(path, header_row=4))
+
+
+def test_choosing_among_tables(tmp_path):
+    path = workbook(tmp_path, codes=[["code", "meaning"], [1, "rent"]], loans=TABLE)
+    with pytest.warns(OddsmithWarning, match="'loans', and not 'codes'.*--sheet"):
+        assert_clean(read_table(path))
+    assert read_table(path, sheet="Codes").rows() == [(1, "rent")]
+    with pytest.raises(DataError, match="Did you mean 'loans'"):
+        read_table(path, sheet="loan")
+    with pytest.raises(DataError, match=r"same columns.*--sheet"):
+        read_table(workbook(tmp_path, train=TABLE, test=TABLE[:3]))
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([1.234, "2,5", "n/a", "#N/A", 1e-7], [1.234, 2.5, None, None, 1e-7]),
+        (["rent", "#N/A", "NA"], ["rent", None, "NA"]),
+        ([1, "007"], ["1", "007"]),
+        ([1, 2.5, "more", "less"], ["1", "2.5", "more", "less"]),
+        ([True, "FALSE"], [True, False]),
+        ([datetime.date(2025, 3, 4), "25/03/2025"], [datetime.date(2025, 3, d) for d in (4, 25)]),
+        ([datetime.datetime(2025, 3, 4, h) for h in (0, 9)],) * 2,
+        ([datetime.time(9, 30)],) * 2,
+    ],
+)
+def test_cells_of_several_types(tmp_path, values, expected):
+    assert cells(tmp_path, values) == expected
+
+
+def test_a_bad_cell_is_given_by_sheet_and_row(tmp_path):
+    with pytest.raises(DataError, match="sheet 'data', row 5: column 'x'"):
+        cells(tmp_path, [10, 20, 30, "ask"])
+    assert cells(tmp_path, [10, -9, 30, "ask"], missing=["ask", -9]) == [10, None, 30, None]
+
+
+def test_formulas_without_results_are_pointed_out(tmp_path):
+    with pytest.warns(OddsmithWarning, match="never calculated"):
+        assert cells(tmp_path, [1, "=1+1"]) == [1, None]
+
+
+def test_a_far_off_cell_is_refused_before_loading(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD5000"] = "x"
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(TooLargeError, match="5,000 rows by 16,384 columns"):
+        read_table(tmp_path / "far.xlsx")
+
+
+def test_a_workbook_that_expands_too_far(tmp_path, monkeypatch):
+    monkeypatch.setattr(unpacking, "FREE_EXPANSION_BYTES", 1000)
+    path = workbook(tmp_path, data=TABLE)
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", " " * 5_000_000)
+    with pytest.raises(TooLargeError, match="expands"):
+        read_table(path)

@@ -1,0 +1,1 @@
+"""The default model: its members, and their pool."""

@@ -1,0 +1,173 @@
+"""Compiled loops that the members share, and those of the smooth member."""
+
+import numpy as np
+
+from oddsmith import simd, vectors
+from oddsmith.arrays import CodeArray, FloatArray, IntArray
+from oddsmith.compiling import kernel, summing_kernel
+from oddsmith.distributions._kernels import add_lookups
+from oddsmith.simd import LANES
+
+_TILE_ROWS = 1024
+
+
+@kernel
+def to_probabilities(scores: FloatArray, n_outputs: int, n_fits: int) -> None:
+    """In place, for rows that hold each fit's outputs side by side. One output is a log-odds.
+
+    The number of cells must be a whole number of lanes.
+    """
+    if n_outputs == 1:
+        for at in range(0, scores.size, LANES):
+            simd.store(scores, at, 1.0 / (1.0 + vectors.exp(0.0 - simd.load(scores, at))))
+        return
+    for row in range(len(scores)):
+        for first in range(0, n_fits * n_outputs, n_outputs):
+            peak = scores[row, first]
+            for at in range(first, first + n_outputs):
+                peak = max(peak, scores[row, at])
+            for at in range(first, first + n_outputs):
+                scores[row, at] -= peak
+    for at in range(0, scores.size, LANES):
+        simd.store(scores, at, vectors.exp(simd.load(scores, at)))
+    for row in range(len(scores)):
+        for first in range(0, n_fits * n_outputs, n_outputs):
+            total = 0.0
+            for at in range(first, first + n_outputs):
+                total += scores[row, at]
+            scale = 1.0 / total
+            for at in range(first, first + n_outputs):
+                scores[row, at] *= scale
+
+
+@kernel
+def to_residuals(
+    scores: FloatArray, states: IntArray, weights: FloatArray, n_outputs: int, curvature: FloatArray
+) -> None:
+    """Scores become the log loss's gradient. `weights` is (rows, fits)."""
+    n_fits = weights.shape[1]
+    to_probabilities(scores, n_outputs, n_fits)
+    for row in range(len(scores)):
+        truth = states[row] - 1 if n_outputs == 1 else states[row]
+        for fit in range(n_fits):
+            weight = weights[row, fit]
+            for output in range(n_outputs):
+                at = np.uint64(fit * n_outputs + output)
+                p = scores[row, at]
+                curvature[at] += weight * p * (1 - p)
+                scores[row, at] = weight * (p - (output == truth))
+        for spare in range(n_fits * n_outputs, scores.shape[1]):
+            scores[row, spare] = 0.0
+
+
+@kernel
+def add_by_code(
+    codes: CodeArray, first_row: int, starts: IntArray, values: FloatArray, sums: FloatArray
+) -> None:
+    """For every column, add each row of padded `values` to row `start + code` of `sums`."""
+    n_rows, width = values.shape
+    rows, last = slice(first_row, first_row + n_rows), len(codes) - 1
+    for j in range(0, len(codes), 2):
+        a, b, both = codes[j, rows], codes[min(j + 1, last), rows], j < last
+        for lane in range(0, width, LANES):
+            of_a, of_b = starts[j] * width + lane, starts[min(j + 1, last)] * width + lane
+            for row in range(n_rows):
+                value = simd.load(values, row * width + lane)
+                at = of_a + a[row] * width
+                simd.store(sums, at, simd.load(sums, at) + value)
+                if both:
+                    at = of_b + b[row] * width
+                    simd.store(sums, at, simd.load(sums, at) + value)
+
+
+@kernel
+def add_gradient(
+    codes: CodeArray,
+    starts: IntArray,
+    tables: FloatArray,
+    states: IntArray,
+    weights: FloatArray,
+    n_outputs: int,
+    gradient: FloatArray,
+    curvature: FloatArray,
+) -> None:
+    """The log loss's gradient in every cell of the tables, whose lookups sum to a row's scores."""
+    scores, bases = np.empty((_TILE_ROWS, tables.shape[1])), np.zeros(_TILE_ROWS, np.int64)
+    for first in range(0, len(states), _TILE_ROWS):
+        tile = scores[: len(states) - first]
+        tile[:] = 0.0
+        add_lookups(codes, first, starts, bases, tables, tile)
+        to_residuals(tile, states[first:], weights[first:], n_outputs, curvature)
+        add_by_code(codes, first, starts, tile, gradient)
+
+
+@kernel
+def _mix(
+    matrix: FloatArray, shape: IntArray, source: FloatArray, target: FloatArray, run: int
+) -> None:
+    """target[i] = sum over j of matrix[i, j] * source[j], where each item is `run` floats."""
+    at, n_out, n_in = shape[0], shape[1], shape[2]
+    for lane in range(0, run, LANES):
+        for i in range(0, n_out, 2):  # two sums at once, because each waits on its last step
+            k = min(i + 1, n_out - 1)
+            one, other = matrix[at + i * n_in :], matrix[at + k * n_in :]
+            first, second = simd.splat(0.0), simd.splat(0.0)
+            for j in range(n_in):
+                item = simd.load(source, j * run + lane)
+                first, second = first + item * one[j], second + item * other[j]
+            simd.store(target, i * run + lane, first)
+            simd.store(target, k * run + lane, second)
+
+
+@kernel
+def transform(
+    matrices: FloatArray, shapes: IntArray, source: FloatArray, target: FloatArray
+) -> None:
+    """For each term in turn, its block of `target` is `left @ block of source @ right.T`.
+
+    `shapes` is (terms, [left, right], [start in `matrices`, rows, columns]).
+    """
+    width, read, written = source.shape[1], 0, 0
+    half = np.empty((256, width))
+    for term in range(len(shapes)):
+        left, right = shapes[term, 0], shapes[term, 1]
+        for i in range(left[2]):
+            _mix(matrices, right, source[read + i * right[2] :], half[i * right[1] :], width)
+        _mix(matrices, left, half, target[written:], right[1] * width)
+        read, written = read + left[2] * right[2], written + left[1] * right[1]
+
+
+@summing_kernel
+def _dot(a: FloatArray, b: FloatArray) -> float:
+    total = 0.0
+    for at in range(len(a)):
+        total += a[at] * b[at]
+    return total
+
+
+@kernel
+def quasi_newton_step(
+    gradient: FloatArray, scale: FloatArray, moves: FloatArray, changes: FloatArray, n_made: int
+) -> tuple[FloatArray, float]:
+    """L-BFGS's two loops over a ring of past moves. Also returns the slope along the step."""
+    step, size = -gradient, len(moves)
+    oldest = max(0, n_made - size)
+    shares, bends = np.empty(size), np.empty(size)
+    for made in range(n_made - 1, oldest - 1, -1):
+        move, change, at = moves[made % size], changes[made % size], made % size
+        bends[at] = max(_dot(move, change), 1e-300)
+        shares[at] = _dot(move, step) / bends[at]
+        for i in range(len(step)):
+            step[i] -= shares[at] * change[i]
+    stretch = 1.0
+    if n_made:
+        at = (n_made - 1) % size
+        stretch = bends[at] / max(_dot(changes[at] * scale, changes[at]), 1e-300)
+    for i in range(len(step)):
+        step[i] *= stretch * scale[i]
+    for made in range(oldest, n_made):
+        move, change, at = moves[made % size], changes[made % size], made % size
+        share = shares[at] - _dot(change, step) / bends[at]
+        for i in range(len(step)):
+            step[i] += share * move[i]
+    return step, _dot(step, gradient)

@@ -1,0 +1,88 @@
+"""The shapes that a smooth effect can take, scaled so that each has the same prior variance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.auto.grid import Grid
+
+LEVELS, TREND, CURVE, PAIR, INTERCEPT = range(5)
+"""Kinds of shape. Effects of one kind share what is learned about their usual size."""
+
+_CURVE_WAVES = 16
+_PAIR_WAVES = 6
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Shapes are centred and uncorrelated over the rows, which makes fitting well conditioned."""
+
+    shapes: FloatArray  # (codes, shapes)
+    variances: FloatArray  # of each shape over the rows
+    kinds: IntArray
+
+
+CONSTANT = Basis(np.ones((1, 1)), np.ones(1), np.array([INTERCEPT]))
+
+
+def column_basis(grid: Grid, feature: int) -> Basis:
+    weights = grid.weights[feature]
+    if feature < grid.n_categorical or np.count_nonzero(weights[1:]) <= 2:
+        return _decorrelated(np.eye(len(weights)), weights, LEVELS)
+    ranks = _ranks(weights[1:])
+    lines = np.column_stack(
+        [_standard(x, weights[1:]) for x in (grid.centres(feature), ndtri(ranks))]
+    )
+    trend = _decorrelated(_with_missing(np.clip(lines, -5, 5) / np.sqrt(2)), weights, TREND)
+    waves = _with_missing(_waves(ranks, _CURVE_WAVES))
+    waves -= trend.shapes @ (trend.shapes.T * weights @ waves / trend.variances[:, None])
+    curve = _decorrelated(waves, weights, CURVE)
+    return Basis(
+        np.hstack([trend.shapes, curve.shapes]),
+        np.concatenate([trend.variances, curve.variances]),
+        np.concatenate([trend.kinds, curve.kinds]),
+    )
+
+
+def pair_basis(grid: Grid, feature: int) -> Basis:
+    """One side of a pair table, over the feature's coarse codes."""
+    weights = grid.coarse_weights(feature)
+    if feature < grid.n_categorical or np.count_nonzero(weights[1:]) <= 2:
+        return _decorrelated(np.eye(len(weights)), weights, PAIR)
+    return _decorrelated(_with_missing(_waves(_ranks(weights[1:]), _PAIR_WAVES)), weights, PAIR)
+
+
+def _ranks(weights: FloatArray) -> FloatArray:
+    """Halfway between rank by rows and rank by bins, so that a thin tail keeps some room."""
+    by_rows = (weights.cumsum() - weights / 2) / weights.sum()
+    return np.asarray((by_rows + (np.arange(len(weights)) + 0.5) / len(weights)) / 2)
+
+
+def _waves(ranks: FloatArray, n_waves: int) -> FloatArray:
+    """Cosines that shrink with frequency: together they are a random walk along the ranks."""
+    frequencies = np.arange(1, n_waves + 1)
+    return np.asarray(np.cos(np.pi * ranks[:, None] * frequencies) / frequencies)
+
+
+def _standard(values: FloatArray, weights: FloatArray) -> FloatArray:
+    centred = values - np.average(values, weights=weights)
+    centred /= np.abs(centred).max() or 1.0
+    return np.asarray(centred / (np.sqrt(np.average(centred**2, weights=weights)) or 1.0))
+
+
+def _with_missing(shapes: FloatArray) -> FloatArray:
+    """Add the code for "missing", with a shape of its own."""
+    full = np.zeros((len(shapes) + 1, shapes.shape[1] + 1))
+    full[0, 0], full[1:, 1:] = 1.0, shapes
+    return full
+
+
+def _decorrelated(shapes: FloatArray, weights: FloatArray, kind: int) -> Basis:
+    centred = (shapes - weights @ shapes) * (weights > 0)[:, None]  # an unseen code has no effect
+    variances, rotation = np.linalg.eigh(centred.T * weights @ centred)
+    kept = variances > 1e-8
+    return Basis(centred @ rotation[:, kept], variances[kept], np.full(kept.sum(), kind))

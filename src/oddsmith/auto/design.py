@@ -1,0 +1,76 @@
+"""Smooth terms laid out for the kernels: from coefficients to tables, and from residuals back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.arrays import CodeArray, FloatArray, IntArray
+from oddsmith.auto import _kernels
+from oddsmith.auto.basis import INTERCEPT, Basis
+from oddsmith.distributions._kernels import add_lookups
+
+
+@dataclass(frozen=True)
+class Design:
+    """A term's table is `left.shapes @ coefficients @ right.shapes.T`, and a row picks one cell.
+
+    Coefficients and tables have one column for each output of each fit, padded to whole lanes.
+    """
+
+    codes: CodeArray  # (terms, rows)
+    cell_starts: IntArray
+    coefficient_starts: IntArray
+    variances: FloatArray  # over the rows, of each coefficient's shape
+    kinds: IntArray
+    forward: tuple[FloatArray, IntArray]
+    backward: tuple[FloatArray, IntArray]
+
+    @classmethod
+    def of(cls, codes: CodeArray, terms: Sequence[tuple[Basis, Basis]]) -> Design:
+        matrices = [side.shapes for term in terms for side in term]
+        forward = _packed(matrices)
+        cells, coefficients = forward[1][..., 1:].prod(axis=1).T
+        return cls(
+            codes,
+            np.concatenate([[0], cells.cumsum()]),
+            np.concatenate([[0], coefficients.cumsum()]),
+            np.concatenate([np.outer(a.variances, b.variances).ravel() for a, b in terms]),
+            np.concatenate([a.kinds.repeat(len(b.kinds)) for a, b in terms]),
+            forward,
+            _packed([matrix.T for matrix in matrices]),
+        )
+
+    @property
+    def terms(self) -> IntArray:
+        """The term of each coefficient."""
+        return np.arange(len(self.codes)).repeat(np.diff(self.coefficient_starts))
+
+    @property
+    def groups(self) -> IntArray:
+        """The first coefficient of each run that shares a prior variance."""
+        return np.flatnonzero(np.diff(self.terms * (INTERCEPT + 1) + self.kinds, prepend=-1))
+
+    def tables(self, coefficients: FloatArray) -> FloatArray:
+        tables = np.empty((self.cell_starts[-1], coefficients.shape[1]))
+        _kernels.transform(*self.forward, coefficients, tables)
+        return tables
+
+    def by_coefficient(self, by_cell: FloatArray) -> FloatArray:
+        gradient = np.empty((len(self.variances), by_cell.shape[1]))
+        _kernels.transform(*self.backward, by_cell, gradient)
+        return gradient
+
+    def scores(self, tables: FloatArray) -> FloatArray:
+        n_rows = self.codes.shape[1]
+        scores = np.zeros((n_rows, tables.shape[1]))
+        add_lookups(self.codes, 0, self.cell_starts, np.zeros(n_rows, np.int64), tables, scores)
+        return scores
+
+
+def _packed(matrices: Sequence[FloatArray]) -> tuple[FloatArray, IntArray]:
+    shapes = np.array([(0, *matrix.shape) for matrix in matrices], dtype=np.int64)
+    shapes[1:, 0] = shapes[:-1, 1:].prod(axis=1).cumsum()
+    return np.concatenate([matrix.ravel() for matrix in matrices]), shapes.reshape(-1, 2, 3)

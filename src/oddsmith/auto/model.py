@@ -1,0 +1,67 @@
+"""The pooled model: column effects, pair effects and rules, which add up to the log-odds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith import threads, vectors
+from oddsmith.arrays import FloatArray
+from oddsmith.auto._rule_kernels import FEATURE
+from oddsmith.auto.grid import Grid
+from oddsmith.auto.pool import class_scores
+from oddsmith.auto.rules import Rules
+from oddsmith.auto.tables import Tables
+from oddsmith.data.table import Batch, Table
+
+
+@dataclass(frozen=True)
+class Member:
+    """One of the models that were pooled."""
+
+    name: str
+    log_loss: float  # by itself, on rows that it had not seen
+    weight: float
+
+
+@dataclass(frozen=True)
+class PooledModel:
+    grid: Grid
+    tables: Tables
+    rules: Rules
+
+    def __post_init__(self) -> None:
+        n_outputs, used = len(self.tables.intercept), self.rules.splits[:, FEATURE]
+        if ((used < 0) | (used >= len(self.grid))).any() or self.rules.values.shape[1] != n_outputs:
+            raise ValueError("the rules do not fit the columns")
+        for features, table in self.tables.effects.items():
+            codes = [self.grid.coarse[j] for j in features]
+            sizes = [int(own.max()) + 1 for own in codes] if features[1:] else [len(codes[0])]
+            if table.shape != (*sizes, n_outputs):
+                raise ValueError("an effect does not fit its column")
+
+    @property
+    def baseline(self) -> FloatArray:
+        return class_scores(self.tables.intercept)
+
+    def scores(self, batch: Batch) -> FloatArray:
+        """(rows, classes)."""
+        codes, n_outputs = self.grid.codes(batch), len(self.tables.intercept)
+        outputs = np.zeros((len(batch), vectors.padded(n_outputs)))
+        self.tables.add_scores(self.grid, codes, outputs)
+        return class_scores(
+            outputs[:, :n_outputs] + self.rules.scores(codes) + self.tables.intercept
+        )
+
+    def contributions(self, table: Table) -> FloatArray:
+        """(rows, features, classes)."""
+        terms = np.zeros((len(table), len(self.grid), len(self.tables.intercept)))
+
+        def fill(rows: slice) -> None:
+            codes = self.grid.codes(table.batch(rows))
+            self.tables.add_contributions(self.grid, codes, terms[rows])
+            self.rules.add_contributions(codes, terms[rows])
+
+        threads.map_blocks(fill, len(table), 1024)
+        return class_scores(terms)

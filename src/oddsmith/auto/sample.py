@@ -1,0 +1,73 @@
+"""The rows that the members learn from, and their folds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddsmith.arrays import CodeArray, FloatArray, IntArray
+from oddsmith.auto.grid import Grid
+from oddsmith.estimators.training import Training
+
+FOLDS = 5
+_ENOUGH_HELD_ROWS = 6_000  # to weigh the members; a large table gets there with fewer folds
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Fit f leaves out the rows of fold f. The last fit, number `n_folds`, leaves out none."""
+
+    grid: Grid
+    codes: CodeArray  # (features, rows)
+    states: IntArray
+    weights: FloatArray  # with a mean of 1, so that priors keep their strength
+    n_classes: int
+    folds: IntArray  # -1 for a row that no fit leaves out
+    n_folds: int
+
+    @classmethod
+    def of(cls, training: Training, rng: np.random.Generator) -> Sample:
+        weights = training.weights_of()
+        weights = weights / weights.mean()
+        grid, codes = Grid.of(training.table, weights)
+        folds = _deal(training, rng)
+        # An odd count, so that with the last fit there is an even number to share among threads.
+        n_folds = min(-(-FOLDS * _ENOUGH_HELD_ROWS // len(training)) | 1, int(folds.max()) + 1)
+        folds[folds >= n_folds] = -1
+        return cls(
+            grid, codes, training.states, weights, max(2, len(training.classes)), folds, n_folds
+        )
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @property
+    def n_outputs(self) -> int:
+        """Two classes need one score, the log-odds of the second."""
+        return 1 if self.n_classes == 2 else self.n_classes
+
+    @cached_property
+    def held(self) -> IntArray:
+        return np.flatnonzero(self.folds >= 0)
+
+    def fit_weights(self, fit: int) -> FloatArray:
+        return np.asarray(self.weights * (self.folds != fit))
+
+    def log_prior(self, fit: int) -> FloatArray:
+        """One score for each output. Half a virtual row keeps an absent class finite."""
+        logs = np.log(np.bincount(self.states, self.fit_weights(fit), self.n_classes) + 0.5)
+        return np.asarray(logs[1:] - logs[0] if self.n_classes == 2 else logs - logs.mean())
+
+
+def _deal(training: Training, rng: np.random.Generator) -> IntArray:
+    """Deal rows to the folds class by class, or whole groups from the largest down."""
+    units, keys = np.arange(len(training)), training.states
+    if training.groups is not None and np.ptp(training.groups) > 0:
+        units = np.unique(training.groups, return_inverse=True)[1]
+        keys = -np.bincount(units)
+    shuffled = rng.permutation(len(keys))
+    folds = np.empty(len(keys), dtype=np.int64)
+    folds[shuffled[np.argsort(keys[shuffled], kind="stable")]] = np.arange(len(keys)) % FOLDS
+    return np.asarray(folds[units])

@@ -1,0 +1,61 @@
+"""Effects of single columns and of pairs, as tables of scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oddsmith.arrays import CodeArray, FloatArray, IntArray
+from oddsmith.auto.grid import Grid
+from oddsmith.distributions._kernels import add_lookups
+from oddsmith.vectors import pad_states
+
+Features = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """One feature's table is (fine codes, outputs). A pair's is (coarse, coarse, outputs)."""
+
+    intercept: FloatArray
+    effects: dict[Features, FloatArray]
+
+    @classmethod
+    def weighted_sum(cls, parts: Iterable[tuple[float, Tables]], intercept: FloatArray) -> Tables:
+        effects: dict[Features, FloatArray] = {}
+        for weight, part in parts:
+            intercept = intercept + weight * part.intercept
+            for features, table in part.effects.items() if weight else ():
+                effects[features] = effects.get(features, 0.0) + weight * table
+        return cls(intercept, dict(sorted(effects.items(), key=lambda x: (len(x[0]), x[0]))))
+
+    def add_scores(self, grid: Grid, codes: CodeArray, scores: FloatArray) -> None:
+        """The effects, without the intercept, onto padded `scores`."""
+        if self.effects:
+            bases = np.zeros(len(scores), dtype=np.int64)
+            add_lookups(self._cells(grid, codes), 0, self._starts, bases, self._padded, scores)
+
+    def add_contributions(self, grid: Grid, codes: CodeArray, terms: FloatArray) -> None:
+        """Onto (rows, features, outputs) `terms`. A pair's effect is shared evenly."""
+        cells = self._cells(grid, codes)
+        for own, (features, table) in zip(cells, self.effects.items(), strict=True):
+            share = (table.reshape(-1, table.shape[-1]) / len(features))[own]
+            for feature in features:
+                terms[:, feature] += share
+
+    def _cells(self, grid: Grid, codes: CodeArray) -> CodeArray:
+        singles = [features[0] for features in self.effects if len(features) == 1]
+        pairs = np.array([features for features in self.effects if len(features) == 2], np.int64)
+        return np.concatenate([codes[singles], grid.pair_codes(codes, pairs)])
+
+    @cached_property
+    def _starts(self) -> IntArray:
+        return np.cumsum([0, *(table[..., 0].size for table in self.effects.values())])
+
+    @cached_property
+    def _padded(self) -> FloatArray:
+        width = len(self.intercept)
+        return pad_states(np.concatenate([t.reshape(-1, width) for t in self.effects.values()]))

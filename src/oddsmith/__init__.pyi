@@ -10,6 +10,7 @@ from .classifiers.nbtree import NBTree as NBTree
 from .classifiers.subclass import SubclassNaiveBayes as SubclassNaiveBayes
 from .classifiers.tan import TAN as TAN
 from .costs.costs import Costs as Costs
+from .data.missingness import summarize_missingness as summarize_missingness
 from .decider.decider import Decider as Decider
 from .errors import CostError as CostError
 from .errors import DataError as DataError

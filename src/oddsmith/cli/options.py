@@ -1,11 +1,13 @@
 """Arguments and flags that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from oddsmith.errors import DataError, suggestion
+from oddsmith.errors import CostError, DataError, suggestion
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
@@ -34,3 +36,12 @@ def check_output(output: Path | None, *others: Path | None) -> None:
         raise DataError(f"Cannot write {output}: there is no folder {output.parent}.")
     if any(other is not None and other.resolve() == output.resolve() for other in others):
         raise DataError(f"Writing {output} would replace a file that this command uses. Rename it.")
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before an error about its rows or columns."""
+    try:
+        yield
+    except (DataError, CostError) as error:
+        raise type(error)(f"{path}: {error}") from error

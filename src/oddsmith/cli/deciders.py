@@ -1,0 +1,47 @@
+"""Opening a saved decider, and reading rows the way that it needs them."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from oddsmith.data.columns import Kind
+from oddsmith.data.frame import Frame
+from oddsmith.decider.decider import Decider
+from oddsmith.decider.holdout import Labelled
+from oddsmith.decider.standalone import as_decider
+from oddsmith.errors import DataError, ModelFileError
+from oddsmith.estimators.base import Classifier
+from oddsmith.modelfile.container import load
+
+
+def load_decider(path: Path) -> Decider:
+    model = load(path)
+    if isinstance(model, Classifier):
+        return as_decider(model)
+    if not isinstance(model, Decider):
+        raise ModelFileError(
+            f"{path} holds a {type(model).__name__}, which does not classify. "
+            "Make a model with 'oddsmith fit'."
+        )
+    return model
+
+
+def column_kinds(decider: Decider) -> dict[str, Kind]:
+    policy = decider._policy
+    kinds: dict[str, Kind] = dict.fromkeys(policy.costs.columns, "number")
+    return kinds | {column.name: column.kind for column in policy.domain.schema.columns}
+
+
+def labelled_rows(
+    table: pl.DataFrame, target: str, weight: str | None, group: str | None, time: str | None = None
+) -> Labelled:
+    frame = Frame(table)
+
+    def column(name: str | None) -> Any:
+        return None if name is None else frame.column(frame.position(name))
+
+    labels, weights = column(target), column(weight)
+    if labels.name in (other.name for other in map(column, filter(None, (weight, group, time)))):
+        raise DataError(f"The target {labels.name!r} cannot also be the weight, group or time.")
+    return Labelled.read(table.drop(labels.name), labels, weights, column(group), column(time))

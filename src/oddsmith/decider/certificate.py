@@ -1,0 +1,119 @@
+"""What held-out rows guarantee about future ones."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.costs.table import CostTable
+from oddsmith.errors import CostError, listing
+from oddsmith.theory.holdout import error_bound, mean_bound
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Each bound holds by itself with probability `confidence`, for rows like the held-out ones."""
+
+    rows: int
+    confidence: float
+    error: float  # of the most probable class
+    error_bound: float | None
+    cost: float
+    cost_bound: float | None
+    unit: str  # "row", or "group" when every figure is a mean of group means
+    units: int
+    cost_range: tuple[float, float]
+    clipped: bool  # the bound is on the cost clipped to `cost_range`
+    notes: tuple[str, ...]  # what it assumes, or why there are no bounds
+
+
+@dataclass(frozen=True)
+class CostRange:
+    """The least and the greatest cost, fixed before any held-out row is looked at."""
+
+    low: float
+    high: float
+    declared: bool  # else it was seen on the fitting rows, and a later cost may lie outside
+
+    @classmethod
+    def of(cls, costs: CostTable, fitting: Mapping[str, FloatArray]) -> CostRange:
+        if set(costs.columns) <= set(costs.ranges):
+            low, high = costs.span(costs.ranges)
+            if not np.isfinite(high - low):
+                raise CostError(
+                    f"A cost is unbounded within the ranges of {listing(costs.ranges)}, as when "
+                    "a divisor can be 0. Narrow the ranges, or cap the formula with min and max."
+                )
+            return cls(low, high, declared=True)
+        values = costs.values(costs.classes, fitting)
+        if np.isnan(values).any(axis=(1, 2)).all():
+            raise CostError(f"No fitting row has a cost: check {listing(costs.columns)}.")
+        return cls(float(np.nanmin(values)), float(np.nanmax(values)), declared=False)
+
+
+def check_declared_ranges(costs: CostTable, columns: Mapping[str, FloatArray]) -> None:
+    for name, (low, high) in costs.ranges.items():
+        outside = np.flatnonzero((columns[name] < low) | (columns[name] > high))
+        if len(outside):
+            raise CostError(
+                f"{name!r} is {columns[name][outside[0]]:g} in row {outside[0] + 1}, outside its "
+                f"declared range [{low:g}, {high:g}]. Widen the range, or mend the row."
+            )
+
+
+def certify(
+    wrong: FloatArray,
+    charges: FloatArray,
+    cost_range: CostRange,
+    confidence: float,
+    *,
+    weights: FloatArray | None = None,
+    groups: IntArray | None = None,
+    void_because: str | None = None,
+) -> Certificate:
+    """From whether each held-out row's most probable class was wrong, and what its action cost."""
+    n_rows, delta, ends = len(wrong), 1 - confidence, (cost_range.low, cost_range.high)
+    if void_because:
+        error, cost = (float(np.average(values, weights=weights)) for values in (wrong, charges))
+        note = f"These are estimates, with no bounds, because {void_because}."
+        return Certificate(
+            n_rows, confidence, error, None, cost, None, "row", n_rows, ends, False, (note,)
+        )
+    clipped, unit = np.clip(charges, *ends), "row"
+    notes = ["It assumes that future rows are drawn as the held-out ones were, independently."]
+    if groups is None:
+        bound = error_bound(int(wrong.sum()), n_rows, delta)
+    else:
+        wrong, charges, clipped = (group_means(x, groups) for x in (wrong, charges, clipped))
+        bound, unit = mean_bound(wrong, 0, 1, delta), "group"
+        notes = [
+            "Figures are per group: each group's mean counts once, whatever its size.",
+            "It assumes that future groups are drawn as the held-out ones were, independently.",
+        ]
+    if not cost_range.declared:
+        notes.append(
+            f"The bound is on the cost clipped to [{ends[0]:g}, {ends[1]:g}], its range on the "
+            "fitting rows. Declare a [range] for each column in the costs to bound the whole cost."
+        )
+    cost_bound = mean_bound(np.clip(clipped, *ends), *ends, delta)  # a mean can round past an end
+    return Certificate(
+        n_rows,
+        confidence,
+        float(wrong.mean()),
+        bound,
+        float(charges.mean()),
+        cost_bound,
+        unit,
+        len(wrong),
+        ends,
+        not cost_range.declared,
+        tuple(notes),
+    )
+
+
+def group_means(values: FloatArray, groups: IntArray) -> FloatArray:
+    members = np.unique(groups, return_inverse=True)[1]
+    return np.asarray(np.bincount(members, values) / np.bincount(members))

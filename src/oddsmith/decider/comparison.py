@@ -1,0 +1,59 @@
+"""The classic models beside the chosen one, on the same held-out rows.
+
+The chosen model is fixed before this runs, so looking at its rivals costs the certificate nothing.
+"""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+from oddsmith import progress
+from oddsmith.classifiers.aode import AODE
+from oddsmith.classifiers.naive_bayes import NaiveBayes
+from oddsmith.classifiers.tan import TAN
+from oddsmith.decider.certificate import CostRange
+from oddsmith.decider.dossier import Candidate
+from oddsmith.decider.evaluation import Outcomes
+from oddsmith.decider.fitting import fit_classifier
+from oddsmith.decider.holdout import Labelled
+from oddsmith.decider.logistic import LogisticBaseline
+from oddsmith.decider.policy import Policy
+from oddsmith.errors import OddsmithWarning, TooLargeError
+from oddsmith.trees.classifier import TreeClassifier
+
+MOST_ROWS = 100_000  # rivals are fitted on a sample of a larger table
+LOGISTIC = "Logistic regression"
+
+
+def compare(
+    policy: Policy, cost_range: CostRange, learned: Labelled, held: Labelled
+) -> tuple[tuple[Candidate, ...], LogisticBaseline | None]:
+    """The chosen model's showing comes first."""
+    if not len(held):
+        return (), None
+    sample = learned.sample(MOST_ROWS)
+    sample = replace(sample, frame=policy.features(sample.frame))
+    rivals: dict[str, Any] = {"Naive Bayes": NaiveBayes(), "TAN": TAN(), "AODE": AODE()}
+    rivals["Decision tree"] = TreeClassifier(random_state=0)
+    baseline = LogisticBaseline() if (sample.class_weights > 0).sum() > 1 else None
+    if baseline is not None:
+        rivals[LOGISTIC] = baseline
+    chosen = Outcomes.of(policy, held, cost_range)
+    candidates = [_candidate(type(policy.classifier).__name__, chosen)]
+    for done, (name, rival) in enumerate(rivals.items()):
+        progress.report("Comparing with classic models", done, len(rivals))
+        if type(rival) is type(policy.classifier):
+            continue
+        try:
+            with warnings.catch_warnings(action="ignore", category=OddsmithWarning):
+                fit_classifier(rival, sample)
+        except TooLargeError:  # too wide for this rival, which is no fault of the chosen model
+            continue
+        candidates.append(_candidate(name, Outcomes.of(policy, held, cost_range, rival)))
+    return tuple(candidates), baseline
+
+
+def _candidate(name: str, outcomes: Outcomes) -> Candidate:
+    return Candidate(
+        name, outcomes.log_loss, outcomes.mean(outcomes.wrong), outcomes.mean(outcomes.charges)
+    )

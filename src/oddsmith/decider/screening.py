@@ -1,0 +1,112 @@
+"""Things about a table that would spoil a model or flatter its certificate."""
+
+import contextlib
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from oddsmith.arrays import AnyArray, FloatArray, IntArray
+from oddsmith.data.binning import mdl_bins
+from oddsmith.data.frame import Frame
+from oddsmith.data.schema import Schema
+from oddsmith.data.table import Table
+from oddsmith.decider.holdout import Labelled
+from oddsmith.errors import DataError, listing
+
+_FEWEST_ROWS = 20  # below this, coincidence explains too much
+_RARE_CLASS_ROWS = 10
+_LEAK_ERROR_SHARE = 0.1  # of the errors that guessing the commonest class makes
+_ID_WORDS = {"id", "uuid", "guid", "key", "ref", "index", "row", "identifier", "no", "number"}
+_ID_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+def identifier_columns(frame: Frame, positions: Iterable[int], kept_share: float) -> list[int]:
+    """Columns that name a row instead of describing it. `frame` is that share of the table."""
+    return [j for j in positions if _is_identifier(frame, j, kept_share)]
+
+
+def _is_identifier(frame: Frame, position: int, kept_share: float) -> bool:
+    words = _ID_WORD.findall(frame.names[position])
+    named_so = bool(words) and words[-1].lower() in _ID_WORDS
+    if frame.kind(position) == "category":
+        labels = frame.labels([position])[0]
+        filled = np.count_nonzero(labels.codes)
+        distinct = len(labels.present_codes())
+        return bool(filled >= _FEWEST_ROWS and distinct > (0.5 if named_so else 0.9) * filled)
+    if frame.kind(position) == "date" or not frame.named:
+        return False
+    values = frame.numbers(position).astype(np.float64)
+    values = values[np.isfinite(values)]
+    if len(values) < _FEWEST_ROWS or (values % 1).any():
+        return False
+    distinct = len(np.unique(values))
+    counts_rows = distinct >= 0.98 * len(values) and np.ptp(values) * kept_share < 1.25 * distinct
+    return bool(counts_rows or (named_so and distinct > 0.9 * len(values)))
+
+
+def leak_warnings(schema: Schema, table: Table, states: IntArray) -> list[str]:
+    """Columns that give the class away by themselves, judged by leaving one row out."""
+    by_guessing = len(states) - np.bincount(states).max()
+    if len(states) < _FEWEST_ROWS or by_guessing < 5:
+        return []
+    codes = mdl_bins(table.numbers, states).apply(table).codes
+    errors = [_one_column_errors(column, states) for column in codes]
+    return [
+        f"{feature.name!r} appears to leak the target: alone it gets {1 - wrong / len(states):.1%} "
+        "of rows right. If it is not known when the decision is made, leave it out."
+        for feature, wrong in zip(schema.features, errors, strict=True)
+        if wrong <= _LEAK_ERROR_SHARE * by_guessing
+    ]
+
+
+def _one_column_errors(codes: AnyArray, states: IntArray) -> int:
+    totals = np.bincount(states)
+    cells = codes.astype(np.int64) * len(totals) + states
+    counts = np.bincount(cells, minlength=(int(codes.max()) + 1) * len(totals))
+    votes = counts.reshape(-1, len(totals)) + totals / (
+        totals.sum() + 1
+    )  # ties go to the commonest
+    ranked = np.sort(votes, axis=1)
+    wins_without_itself = votes - 1 > ranked[:, -2:-1]
+    return int(counts[~wins_without_itself.ravel()].sum())
+
+
+def duplicate_warnings(rows: Labelled) -> list[str]:
+    hashes = rows.target.states.astype(np.uint64)
+    for position in range(len(rows.frame.names)):
+        with contextlib.suppress(DataError):  # an ignored column may hold anything
+            bits = _cell_bits(rows.frame, position)
+            hashes = (hashes ^ (hashes >> 29)) * np.uint64(0x9E3779B97F4A7C15) + (
+                bits ^ (bits >> 32)
+            )
+    repeats = np.ones(len(rows), dtype=bool)
+    repeats[np.unique(hashes, return_index=True)[1]] = False
+    if not repeats.any():
+        return []
+    return [
+        f"{repeats.sum():,} duplicate row(s), the first being row {repeats.argmax() + 1}. If they "
+        "are copies and not separate cases, remove them: copies flatter the certificate."
+    ]
+
+
+def _cell_bits(frame: Frame, position: int) -> AnyArray:
+    if frame.kind(position) == "category":
+        return frame.labels([position])[0].codes.astype(np.uint64)
+    values = frame.days(position) if frame.kind(position) == "date" else frame.numbers(position)
+    if values.dtype.kind in "iu":
+        return values.astype(np.uint64)
+    return np.where(np.isnan(values), np.nan, values.astype(np.float64) + 0.0).view(np.uint64)
+
+
+def class_warnings(classes: AnyArray, rows: AnyArray, fitted: FloatArray) -> list[str]:
+    """From each class's rows in the whole table, and its weight among the fitting rows."""
+    messages = []
+    if (rare := np.flatnonzero(rows < _RARE_CLASS_ROWS)).size:
+        named = ", ".join(f"{str(classes[k])!r} ({rows[k]:,})" for k in rare[:8])
+        more = f" and {len(rare) - 8} more" if len(rare) > 8 else ""
+        messages.append(f"Rare classes, with too few rows for sound probabilities: {named}{more}.")
+    if not fitted.all():
+        unfitted = listing(classes[fitted == 0])
+        messages.append(f"Class {unfitted} has no fitting rows, so the model never predicts it.")
+    return messages

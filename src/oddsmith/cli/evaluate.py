@@ -22,6 +22,7 @@ from oddsmith.readers.tables import ReadOptions
     "--weight", metavar="COLUMN", help="Each row's weight.  [default: as in fit, if there]"
 )
 @click.option("--group", metavar="COLUMN", help="Rows that are related.  [default: as in fit]")
+@click.option("--report", type=options.OUTPUT, metavar="HTML", help="Where to write the report.")
 @options.json_flag
 @reading_options
 def command(
@@ -30,6 +31,7 @@ def command(
     target: str | None,
     weight: str | None,
     group: str | None,
+    report: Path | None,
     as_json: bool,
     reading: ReadOptions,
 ) -> None:
@@ -37,6 +39,7 @@ def command(
 
     The bounds hold only if the model has never seen these rows.
     """
+    options.check_output(report, model, data)
     decider = load_decider(model)
     dossier = decider._dossier
     target, group = target or dossier.target, group or dossier.group
@@ -50,12 +53,18 @@ def command(
         if weight is None and dossier.weight and Frame(table).find(dossier.weight) is not None:
             weight = dossier.weight
         with options.naming(data):
-            outcomes = decider._outcomes(labelled_rows(table, target, weight, group))
-            evaluation = outcomes.evaluation(decider._confidence)
+            rows = labelled_rows(table, target, weight, group)
+            evaluation = decider._outcomes(rows).evaluation(decider._confidence)
+        if report:
+            from oddsmith.report.page import write_report  # matplotlib is slow to import
+
+            write_report(decider, rows, report, source=data.name)
     if as_json:
         terminal.print_json(summaries.evaluation_fields(evaluation))
     else:
         _print_summary(decider, evaluation)
+    if report:
+        terminal.note(f"Wrote the report to {report}.")
 
 
 def _print_summary(decider: Decider, evaluation: Evaluation) -> None:

@@ -39,6 +39,7 @@ def _column_option(name: str, meaning: str, **more: Any) -> Any:
 @_column_option("--target", "The column that holds each row's class.", required=True)
 @click.option("--costs", "costs_path", type=options.INPUT, help="A TOML file of costs or benefits.")
 @click.option("-o", "--output", type=options.OUTPUT, help="Where to save the model.")
+@click.option("--report", type=options.OUTPUT, metavar="HTML", help="Where to write the report.")
 @click.option("--model", type=options.Choice(MODELS), default="auto", show_default=True)
 @_column_option("--ignore", "Hide it from the model; costs can still use it.", multiple=True)
 @_column_option("--keep", "Use it although it looks like an identifier.", multiple=True)
@@ -65,6 +66,7 @@ def command(
     target: str,
     costs_path: Path | None,
     output: Path | None,
+    report: Path | None,
     model: str,
     ignore: tuple[str, ...],
     keep: tuple[str, ...],
@@ -84,6 +86,7 @@ def command(
     --ignore, --keep, --categorical and --prevalence can be repeated.
     """
     options.check_output(output, data, costs_path)
+    options.check_output(report, data, costs_path, output)
     costs = Costs.read(costs_path) if costs_path else None
     classifier = MODELS[model]()
     if "random_state" in classifier.get_params():
@@ -121,6 +124,10 @@ def command(
         )
         if output:
             save(decider, output)
+        if report:
+            from oddsmith.report.page import write_report  # matplotlib is slow to import
+
+            write_report(decider, held, report, source=data.name, learned=learned)
     if as_json:
         terminal.print_json(summaries.model_fields(decider))
     else:
@@ -128,6 +135,8 @@ def command(
     for message in decider.warnings_:
         warn(message)
     terminal.note(f"Saved the model as {output}." if output else "Add -o FILE to save the model.")
+    if report:
+        terminal.note(f"Wrote the report to {report}.")
 
 
 def _check_target(rows: Labelled, target: str) -> None:

@@ -35,7 +35,7 @@ def column_basis(grid: Grid, feature: int) -> Basis:
         return _decorrelated(np.eye(len(weights)), weights, LEVELS)
     ranks = _ranks(weights[1:])
     lines = np.column_stack(
-        [_standard(x, weights[1:]) for x in (grid.centres(feature), ndtri(ranks))]
+        [standardised(x, weights[1:]) for x in (grid.centres(feature), ndtri(ranks))]
     )
     trend = _decorrelated(_with_missing(np.clip(lines, -5, 5) / np.sqrt(2)), weights, TREND)
     waves = _with_missing(_waves(ranks, _CURVE_WAVES))
@@ -68,7 +68,7 @@ def _waves(ranks: FloatArray, n_waves: int) -> FloatArray:
     return np.asarray(np.cos(np.pi * ranks[:, None] * frequencies) / frequencies)
 
 
-def _standard(values: FloatArray, weights: FloatArray) -> FloatArray:
+def standardised(values: FloatArray, weights: FloatArray) -> FloatArray:
     centred = values - np.average(values, weights=weights)
     centred /= np.abs(centred).max() or 1.0
     return np.asarray(centred / (np.sqrt(np.average(centred**2, weights=weights)) or 1.0))

@@ -35,9 +35,10 @@ class Boosted:
     held_scores: FloatArray  # of the trees alone, on each row from the fit that left it out
 
 
-def boost(sample: Sample, offsets: list[FloatArray], rng: np.random.Generator) -> Boosted:
+def boost(sample: Sample, rng: np.random.Generator, offsets=None):
     """`offsets` are each fit's (rows, outputs) scores to start from."""
     search = _Search.of(sample)
+    offsets = offsets or [np.tile(sample.log_prior(f), (len(sample), 1)) for f in range(sample.n_folds + 1)]
     streams = rng.spawn(len(offsets))
     boosters = [
         _Booster(sample, search, fit, offsets[fit], streams[fit]) for fit in range(len(offsets))
@@ -51,7 +52,7 @@ def boost(sample: Sample, offsets: list[FloatArray], rng: np.random.Generator) -
             best_loss, best_count, best_scores = loss, count, _held_scores(sample, boosters)
         elif count - best_count >= _PATIENCE * _ROUND:
             break
-    return Boosted([booster.trees[:best_count] for booster in boosters], best_scores - start)
+    return boosters[-1].trees[:best_count], best_scores - start
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith import threads, vectors
+from oddsmith import threads
 from oddsmith.arrays import FloatArray
 from oddsmith.auto._rule_kernels import FEATURE
 from oddsmith.auto.grid import Grid
 from oddsmith.auto.pool import class_scores
+from oddsmith.auto.quadratic import Quadratic
 from oddsmith.auto.rules import Rules
 from oddsmith.auto.tables import Tables
 from oddsmith.data.table import Batch, Table
@@ -30,6 +31,7 @@ class PooledModel:
     grid: Grid
     tables: Tables
     rules: Rules
+    quadratic: Quadratic | None = None
 
     def __post_init__(self) -> None:
         n_outputs, used = len(self.tables.intercept), self.rules.splits[:, FEATURE]
@@ -47,12 +49,9 @@ class PooledModel:
 
     def scores(self, batch: Batch) -> FloatArray:
         """(rows, classes)."""
-        codes, n_outputs = self.grid.codes(batch), len(self.tables.intercept)
-        outputs = np.zeros((len(batch), vectors.padded(n_outputs)))
-        self.tables.add_scores(self.grid, codes, outputs)
-        return class_scores(
-            outputs[:, :n_outputs] + self.rules.scores(codes) + self.tables.intercept
-        )
+        codes = self.grid.codes(batch)
+        outputs = self.tables.scores(self.grid, codes) + self.rules.scores(codes)
+        return class_scores(outputs + self.quadratic.scores(codes) if self.quadratic else outputs)
 
     def contributions(self, table: Table) -> FloatArray:
         """(rows, features, classes)."""
@@ -62,6 +61,8 @@ class PooledModel:
             codes = self.grid.codes(table.batch(rows))
             self.tables.add_contributions(self.grid, codes, terms[rows])
             self.rules.add_contributions(codes, terms[rows])
+            if self.quadratic:
+                terms[rows, self.quadratic.features] += self.quadratic.contributions(codes)
 
         threads.map_blocks(fill, len(table), 1024)
         return class_scores(terms)

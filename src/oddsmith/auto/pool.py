@@ -1,13 +1,19 @@
 """Weighing the members by their scores on rows that they had not seen."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import nnls
 
 from oddsmith import vectors
-from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.arrays import BoolArray, FloatArray, IntArray
 
 _RIDGE = 2.0
-_INTERCEPT_RIDGE = 5.0
+_LEAST_GAIN = 0.002  # of the log loss, that a member which is hard to read must bring
+_MOST_STEPS = 25
 
 
 def class_scores(outputs: FloatArray) -> FloatArray:
@@ -15,39 +21,58 @@ def class_scores(outputs: FloatArray) -> FloatArray:
     return outputs * np.array([-0.5, 0.5]) if outputs.shape[-1] == 1 else outputs
 
 
-def log_loss(outputs: FloatArray, states: IntArray, weights: FloatArray) -> float:
-    given = vectors.softmax(class_scores(outputs))[np.arange(len(states)), states]
-    return float(np.average(-np.log(np.maximum(given, 1e-300)), weights=weights))
+@dataclass(frozen=True)
+class HeldRows:
+    scores: FloatArray  # (members, rows, outputs), each to be added to the prior
+    states: IntArray
+    weights: FloatArray
+    prior: FloatArray
+
+    def log_loss(self, scores: FloatArray) -> float:
+        return self._loss(self._proba(scores)) / float(self.weights.sum())
+
+    def fit(self, centre: FloatArray, start: FloatArray, allowed: BoolArray) -> tuple[FloatArray, float]:
+        """Non-negative weights, shrunk toward `centre`, by Newton's method; and their log loss."""
+        scores, centre, point = self.scores[allowed], centre[allowed], start[allowed]
+        by_class = class_scores(scores)
+        at_truth = by_class[:, np.arange(len(self.states)), self.states]
+
+        def measure(weights: FloatArray) -> tuple[FloatArray, float]:
+            proba = self._proba(np.tensordot(weights, scores, 1))
+            return proba, self._loss(proba) + _RIDGE * float(((weights - centre) ** 2).sum()) / 2
+
+        proba, value = measure(point)
+        for _ in range(_MOST_STEPS):
+            means = np.einsum("mrk,rk->mr", by_class, proba)
+            gradient = (means - at_truth) @ self.weights + _RIDGE * (point - centre)
+            spread = (by_class - means[..., None]) * np.sqrt(proba * self.weights[:, None])
+            spread = spread.reshape(len(point), -1)
+            root = np.linalg.cholesky(spread @ spread.T + _RIDGE * np.eye(len(point)))
+            step = nnls(root.T, root.T @ point - np.linalg.solve(root, gradient))[0] - point
+            if -gradient @ step < 1e-3:
+                break
+            while (tried := measure(point + step))[1] > value and np.abs(step).max() > 1e-9:
+                step /= 2
+            point, (proba, value) = point + step, tried
+        weights = np.zeros(len(allowed))
+        weights[allowed] = np.where(point > 1e-6, point, 0)
+        return weights, self._loss(proba)
+
+    def _proba(self, scores: FloatArray) -> FloatArray:
+        return vectors.softmax(class_scores(scores + self.prior))
+
+    def _loss(self, proba: FloatArray) -> float:
+        given = proba[np.arange(len(proba)), self.states]
+        return -float(self.weights @ np.log(np.maximum(given, 1e-300)))
 
 
-def fit_pool(
-    scores: FloatArray, states: IntArray, weights: FloatArray, start: FloatArray, offset: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """Non-negative weights for (members, rows, outputs) scores, shrunk toward `start`; and an intercept."""
-    n_members, n_rows, n_outputs = scores.shape
-    flat, rows = scores.reshape(n_members, -1), np.arange(n_rows)
-    centre = np.concatenate([start, np.zeros(n_outputs)])
-    ridge = np.concatenate([np.full(n_members, _RIDGE), np.full(n_outputs, _INTERCEPT_RIDGE)])
-
-    def loss_and_gradient(point: FloatArray) -> tuple[float, FloatArray]:
-        pooled = (point[:n_members] @ flat).reshape(n_rows, n_outputs) + (
-            offset + point[n_members:]
-        )
-        residuals = vectors.softmax(class_scores(pooled))
-        loss = -weights @ np.log(np.maximum(residuals[rows, states], 1e-300))
-        residuals[rows, states] -= 1
-        residuals = residuals[:, -n_outputs:] * weights[:, None]
-        gradient = np.concatenate([flat @ residuals.ravel(), residuals.sum(axis=0)])
-        gap = point - centre
-        return loss + ridge @ gap**2 / 2, gradient + ridge * gap
-
-    bounds = [(0, None)] * n_members + [(None, None)] * n_outputs
-    found = minimize(
-        loss_and_gradient,
-        centre,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=bounds,
-        options={"ftol": 1e-6, "maxiter": 60},
-    )
-    return found.x[:n_members], found.x[n_members:]
+def choose(rows: HeldRows, centre: FloatArray, must_earn_place: Sequence[bool]) -> tuple[FloatArray, FloatArray]:
+    """Each member's weight, after dropping the hard-to-read ones that add little, from the last."""
+    allowed = np.ones(len(centre), dtype=bool)
+    weights, best = rows.fit(centre, centre, allowed)
+    for member in np.flatnonzero(must_earn_place)[::-1]:
+        fewer = allowed & (np.arange(len(centre)) != member)
+        without, loss = rows.fit(centre, weights, fewer) if weights[member] else (weights, best)
+        if loss <= best * (1 + _LEAST_GAIN):
+            allowed, weights = fewer, without
+    return weights, np.zeros(len(rows.prior))

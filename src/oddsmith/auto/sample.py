@@ -52,13 +52,23 @@ class Sample:
     def held(self) -> IntArray:
         return np.flatnonzero(self.folds >= 0)
 
+    @cached_property
+    def coarse_codes(self) -> CodeArray:
+        pairs = zip(self.grid.coarse, self.codes, strict=True)
+        return np.array([coarse.take(codes) for coarse, codes in pairs])
+
+    def to_outputs(self, by_class: FloatArray) -> FloatArray:
+        """From scores with the classes on the last axis."""
+        if self.n_classes == 2:
+            return by_class[..., 1:] - by_class[..., :1]
+        return np.asarray(by_class - by_class.mean(axis=-1, keepdims=True))
+
     def fit_weights(self, fit: int) -> FloatArray:
         return np.asarray(self.weights * (self.folds != fit))
 
     def log_prior(self, fit: int) -> FloatArray:
         """One score for each output. Half a virtual row keeps an absent class finite."""
-        logs = np.log(np.bincount(self.states, self.fit_weights(fit), self.n_classes) + 0.5)
-        return np.asarray(logs[1:] - logs[0] if self.n_classes == 2 else logs - logs.mean())
+        return self.to_outputs(np.log(np.bincount(self.states, self.fit_weights(fit), self.n_classes) + 0.5))
 
 
 def _deal(training: Training, rng: np.random.Generator) -> IntArray:

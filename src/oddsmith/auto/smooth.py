@@ -40,7 +40,7 @@ class SmoothFit:
     scores: FloatArray  # (rows, outputs), on the rows that it left out too
 
 
-def fit_smooth(sample: Sample) -> tuple[list[SmoothFit], list[SmoothFit]]:
+def fit_smooth(sample: Sample) -> tuple[list[Tables], list[Tables]]:
     """For each fit, the additive model; and for each fit, the model with pairs."""
     grid, fits = sample.grid, np.arange(sample.n_folds + 1)
     bases = {j: basis.column_basis(grid, j) for j in range(len(grid))}
@@ -49,7 +49,7 @@ def fit_smooth(sample: Sample) -> tuple[list[SmoothFit], list[SmoothFit]]:
     # Fits with one output each share a pass over the rows, a lane apiece.
     teams = np.array_split(fits, min(len(fits), max(2, len(fits) * sample.n_outputs // LANES + 1)))
     results = threads.map_tasks(lambda team: _Team(sample, team, columns, sides).fit(), teams)
-    additive, paired = ([fit for result in results for fit in result[i]] for i in range(2))
+    additive, paired = ([fit.tables for result in results for fit in result[i]] for i in range(2))
     return additive, paired
 
 

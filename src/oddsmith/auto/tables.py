@@ -11,7 +11,7 @@ import numpy as np
 from oddsmith.arrays import CodeArray, FloatArray, IntArray
 from oddsmith.auto.grid import Grid
 from oddsmith.distributions._kernels import add_lookups
-from oddsmith.vectors import pad_states
+from oddsmith.vectors import pad_states, padded
 
 Features = tuple[int, ...]
 
@@ -25,12 +25,44 @@ class Tables:
 
     @classmethod
     def weighted_sum(cls, parts: Iterable[tuple[float, Tables]], intercept: FloatArray) -> Tables:
+        """The parts' effects, under a new intercept."""
         effects: dict[Features, FloatArray] = {}
         for weight, part in parts:
-            intercept = intercept + weight * part.intercept
             for features, table in part.effects.items() if weight else ():
                 effects[features] = effects.get(features, 0.0) + weight * table
         return cls(intercept, dict(sorted(effects.items(), key=lambda x: (len(x[0]), x[0]))))
+
+    def centred(self, grid: Grid) -> Tables:
+        """The same scores, with each effect at 0 on average, and at 0 for a code never seen.
+
+        What a pair says of one of its columns alone moves to that column.
+        """
+        effects, intercept = dict(self.effects), self.intercept
+        for features, table in self.effects.items():
+            if len(features) == 2:
+                for feature, other in (features, features[::-1]):
+                    own, theirs = grid.coarse_weights(feature), grid.coarse_weights(other)
+                    alone = np.einsum("abo,b->ao", table, theirs)
+                    effects[feature,] = effects.get((feature,), 0.0) + alone[grid.coarse[feature]]
+                    table = ((table - alone[:, None]) * (np.outer(own, theirs) > 0)[..., None]).swapaxes(0, 1)
+                effects[features] = table
+        for features, table in effects.items():
+            if len(features) == 1:
+                shares = grid.weights[features[0]]
+                intercept = intercept + shares @ table
+                effects[features] = (table - shares @ table) * (shares > 0)[:, None]
+        return Tables.weighted_sum([(1.0, Tables(intercept, effects))], intercept)
+
+    def strengths(self, grid: Grid) -> FloatArray:
+        """The mean square of each feature's own effect."""
+        singles = (self.effects.get((j,), np.zeros((1, 1))) for j in range(len(grid)))
+        return np.array([(w * (t**2).sum(axis=1)).sum() for w, t in zip(grid.weights, singles, strict=True)])
+
+    def scores(self, grid: Grid, codes: CodeArray) -> FloatArray:
+        """(rows, outputs)."""
+        scores = np.zeros((codes.shape[1], padded(len(self.intercept))))
+        self.add_scores(grid, codes, scores)
+        return scores[:, : len(self.intercept)] + self.intercept
 
     def add_scores(self, grid: Grid, codes: CodeArray, scores: FloatArray) -> None:
         """The effects, without the intercept, onto padded `scores`."""

@@ -1,0 +1,95 @@
+"""The density member: one Gaussian for each class over the numeric columns.
+
+Its log-odds are a sum of terms in one column or in two, so they can be credited exactly.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from oddsmith.arrays import CodeArray, FloatArray, IntArray
+from oddsmith.auto.basis import standardised
+from oddsmith.auto.grid import Grid
+from oddsmith.auto.sample import Sample
+
+_MOST_FEATURES = 40
+_MOST_ROWS = 50_000
+_LEAST_VARIANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    features: IntArray
+    positions: FloatArray  # (features, fine codes): roughly normal scores, and 0 for "missing"
+    intercept: FloatArray
+    slopes: FloatArray  # (features, outputs)
+    products: FloatArray  # (features, features, outputs), symmetric
+
+    def scaled(self, weight: float) -> Quadratic:
+        """Without its intercept."""
+        return replace(
+            self, intercept=0 * self.intercept, slopes=weight * self.slopes, products=weight * self.products
+        )
+
+    def contributions(self, codes: CodeArray) -> FloatArray:
+        """(rows, its own features, outputs)."""
+        values = _values(self.features, self.positions, codes)
+        crossed = (values @ self.products.reshape(len(self.features), -1)).reshape(-1, *self.slopes.shape)
+        crossed += self.slopes
+        crossed *= values[:, :, None]
+        return np.asarray(crossed)
+
+    def scores(self, codes: CodeArray) -> FloatArray:
+        step = max(1, 2**17 // self.slopes.size)
+        pieces = (codes[:, start : start + step] for start in range(0, max(codes.shape[1], 1), step))
+        return np.concatenate([np.einsum("rfo->ro", self.contributions(x)) for x in pieces]) + self.intercept
+
+
+def normal_scores(sample: Sample, strengths: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The strongest numeric features, and each of their codes' positions."""
+    grid = sample.grid
+    numeric = np.array([j for j in range(grid.n_categorical, len(grid)) if len(grid.weights[j]) > 2], int)
+    features = np.sort(numeric[np.argsort(-strengths[numeric], kind="stable")[:_MOST_FEATURES]])
+    return features, np.array([_positions(grid, j) for j in features]).reshape(len(features), 256)
+
+
+def fit_quadratic(sample: Sample, fit: int, features: IntArray, positions: FloatArray) -> Quadratic:
+    """Each class's covariance is shrunk toward the common one."""
+    rows = slice(None, None, -(-len(sample) // _MOST_ROWS))
+    values = _values(features, positions, sample.codes[:, rows])
+    states, weights, size = sample.states[rows], sample.fit_weights(fit)[rows], len(features)
+    totals = np.bincount(states, weights, sample.n_classes)
+    means, scatters = np.zeros((len(totals), size)), np.zeros((len(totals), size, size))
+    for state in np.flatnonzero(totals):
+        own, own_weights = values[states == state], weights[states == state]
+        means[state] = own_weights @ own / totals[state]
+        scatters[state] = (own - means[state]).T * own_weights @ (own - means[state])
+    floor = _LEAST_VARIANCE * np.eye(size)
+    common = scatters.sum(axis=0) / max(totals.sum(), 1e-9) + floor
+    covariances = (scatters + size * common) / (totals + size)[:, None, None] + floor
+    precisions = np.linalg.inv(covariances)
+    slopes = np.einsum("kij,kj->ki", precisions, means)
+    constants = -((slopes * means).sum(axis=1) + np.linalg.slogdet(covariances)[1]) / 2
+    return Quadratic(
+        features,
+        positions,
+        sample.to_outputs(constants) + sample.log_prior(fit),
+        sample.to_outputs(slopes.T),
+        np.ascontiguousarray(sample.to_outputs(-precisions.T / 2)),
+    )
+
+
+def _positions(grid: Grid, feature: int) -> FloatArray:
+    """Halfway between the value and its normal rank: the one suits some tables, the other others."""
+    weights = grid.weights[feature][1:] / grid.weights[feature][1:].sum()
+    by_rank = ndtri(np.clip(weights.cumsum() - weights / 2, 1e-4, 1 - 1e-4))
+    by_value = np.clip(standardised(grid.centres(feature), weights), -4, 4)
+    blend = (by_rank + by_value) / 2
+    return np.pad(blend - weights @ blend, (1, 255 - len(weights)))
+
+
+def _values(features: IntArray, positions: FloatArray, codes: CodeArray) -> FloatArray:
+    return np.array([own.take(codes[j]) for own, j in zip(positions, features, strict=True)]).T

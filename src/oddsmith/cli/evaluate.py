@@ -73,7 +73,8 @@ def _print_summary(decider: Decider, evaluation: Evaluation) -> None:
     terminal.say(f"Error rate {evaluation.error:.1%}; log loss {evaluation.log_loss:.3f}.", 2)
     terminal.say(
         f"Calibration: forecasts are {evaluation.calibration_error * 100:.1f} points from what "
-        f"happened, on average. The forecast {money.noun} was {money.of(evaluation.forecast_cost)}.",
+        f"happened, on average. The forecast {money.noun} was "
+        f"{money.of(evaluation.forecast_cost)}.",
         2,
     )
     summaries.print_outcomes(decider, evaluation)

@@ -52,7 +52,8 @@ def _column_option(name: str, meaning: str, **more: Any) -> Any:
     metavar="CLASS=SHARE",
     multiple=True,
     callback=_shares,
-    help="A class's share of future rows, if the table was sampled at another. Give all, or all but one.",
+    help="A class's share of future rows, if the table was sampled at another. "
+    "Give all, or all but one.",
 )
 @click.option(
     "--holdout", default=0.2, show_default=True, help="Share of rows for the certificate."

@@ -1,0 +1,186 @@
+"""The learning curve: loss against the number of training rows, and what it says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import entr
+
+from oddsmith import progress
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.errors import DataError
+from oddsmith.estimators.options import check_count, check_number, random_generator
+from oddsmith.theory.residuals import mendable_losses
+from oddsmith.theory.trials import LOSS_NAMES, Trials, chosen_loss
+
+_LEAST_FOLDS = 5
+_LEAST_UNITS = 10
+_MOST_SCORED_ROWS = 20_000  # of the training rows, whose loss needs no great precision
+_STANDARD_ERRORS = 1.645  # one-sided, at 95%
+_NOTABLE_GAIN = 0.02  # shares of the held-out loss
+_NOTABLE_GAP = 0.25
+_NEGLIGIBLE_LOSS = 0.001  # a share of the loss of a model that ignores the columns
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    """Mean loss on the training rows and on held-out ones, for each number of training rows.
+
+    Attributes
+    ----------
+    loss : {"log", "zero_one", "squared"}
+    rows, train_error, held_out_error, standard_error : arrays
+        One entry for each size. The standard error is that of the held-out loss.
+    verdict : {"underfitting", "overfitting", "more data would help", "good fit"}
+    advice : str
+        The evidence for the verdict and what to try, in plain sentences.
+    """
+
+    loss: str
+    rows: IntArray
+    train_error: FloatArray
+    held_out_error: FloatArray
+    standard_error: FloatArray
+    verdict: str
+    advice: str
+
+    def __str__(self) -> str:
+        return f"{self.verdict.capitalize()}. {self.advice}"
+
+
+def learning_curve(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    sizes: Sequence[float] = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1),
+    n_splits: int = 5,
+    loss: str = "auto",
+    sample_weight: Any = None,
+    groups: Any = None,
+    random_state: Any = 0,
+) -> LearningCurve:
+    """Fit on more and more rows, and say whether yet more would help.
+
+    `sizes=(0.25, 0.5, 1), n_splits=1` gives a verdict for less than the price of two fits.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier or regressor
+        It is copied, and stays as it is.
+    X, y : table, array
+    sizes : sequence of float
+        Two or more shares of the rows that a split leaves for training.
+    n_splits : int
+        Each holds out a different fifth of the rows, or a smaller share if there are over five.
+    loss : {"auto", "log", "zero_one", "squared"}
+        "auto" takes the first of the others that suits the estimator.
+    sample_weight : array, optional
+    groups : array or column name, optional
+        The rows of a group are trained on or held out together.
+    random_state : int, optional
+
+    Returns
+    -------
+    LearningCurve
+    """
+    loss = chosen_loss(estimator, loss, allow_log=True)
+    shares = _checked_shares(sizes)
+    check_count("n_splits", n_splits)
+    trials = Trials.read(X, y, loss, sample_weight, groups)
+    rng = random_generator(random_state)
+    units = trials.units(max(_LEAST_UNITS, n_splits))
+    folds = rng.permutation(units.max() + 1)[units] % max(n_splits, _LEAST_FOLDS)
+
+    counts, train = np.empty((2, n_splits, len(shares)))
+    losses = np.empty((len(shares), len(trials)))
+    for split in range(n_splits):
+        pool = trials.take(np.flatnonzero(folds != split))
+        held = trials.take(np.flatnonzero(folds == split))
+        for step, rows in enumerate(_nested_samples(pool, shares, rng)):
+            fitting = pool.take(rows)
+            model = fitting.fit(estimator)
+            scored = fitting.take(rng.permutation(len(rows))[:_MOST_SCORED_ROWS])
+            counts[split, step], train[split, step] = len(rows), scored.mean(scored.losses(model))
+            losses[step, folds == split] = held.losses(model)
+            progress.report("Learning curve", split * len(shares) + step + 1, counts.size)
+        if split == 0:
+            missed = _gain(held, *mendable_losses(model, fitting, held, rng))
+
+    tested, losses = trials.take(np.flatnonzero(folds < n_splits)), losses[:, folds < n_splits]
+    n_rows, train_error = np.rint(counts.mean(axis=0)).astype(np.int64), train.mean(axis=0)
+    return LearningCurve(
+        loss,
+        n_rows,
+        train_error,
+        np.array([tested.mean(own) for own in losses]),
+        np.array([tested.standard_error(own) for own in losses]),
+        *_judged(tested, n_rows, train_error[-1], losses, missed),
+    )
+
+
+def _checked_shares(sizes: Any) -> FloatArray:
+    given = list(sizes) if np.iterable(sizes) else []
+    for share in given:
+        check_number("Each of sizes", share, 0, 1)
+    shares = np.unique(np.array(given, dtype=np.float64))
+    if len(shares) < 2 or not shares.all():
+        raise DataError(f"sizes must be two or more shares above 0, such as (0.5, 1), not {sizes}.")
+    return shares
+
+
+def _nested_samples(pool: Trials, shares: FloatArray, rng: np.random.Generator) -> list[IntArray]:
+    """Whole groups in random order, each sample within the next, and every class in the first."""
+    units = pool.units()
+    n_units = int(units.max()) + 1
+    places = rng.permutation(n_units)[units]
+    if pool.loss != "squared":
+        order = np.argsort(places, kind="stable")
+        firsts = order[np.unique(pool.y[order], return_index=True)[1]]
+        places[np.isin(units, units[firsts])] = -1
+    return [np.flatnonzero(places < max(2, round(share * n_units))) for share in shares]
+
+
+def _gain(
+    held: Trials, before: FloatArray, after: FloatArray, least: float = _NOTABLE_GAIN
+) -> float:
+    """The share of the loss that went away, or 0 if that is slight or may be chance."""
+    saved = held.mean(before - after)
+    doubt = _STANDARD_ERRORS * held.standard_error(before - after)
+    return saved / held.mean(before) if saved > max(doubt, least * held.mean(before)) else 0.0
+
+
+def _blind_loss(held: Trials) -> float:
+    if held.loss == "squared":
+        return held.mean((held.y - held.mean(held.y)) ** 2)
+    totals = np.bincount(np.unique(held.y, return_inverse=True)[1], held.weights)
+    shares = totals / totals.sum()
+    return float(entr(shares).sum() if held.loss == "log" else 1 - shares.max())
+
+
+def _judged(
+    held: Trials, n_rows: IntArray, train: float, losses: FloatArray, missed: float
+) -> tuple[str, str]:
+    name, final = LOSS_NAMES[held.loss], held.mean(losses[-1])
+    half = int(np.argmin(np.abs(np.log(2 * n_rows[:-1] / n_rows[-1]))))
+    gain = _gain(held, losses[half], losses[-1])
+    has_gap = _gain(held, losses[-1], np.full(len(held), train), _NOTABLE_GAP) > 0
+    growth = f"from {n_rows[half]:,} to {n_rows[-1]:,} training rows"
+    both = f"The {name} is {train:.3g} on training rows and {final:.3g} on held-out ones"
+    if final <= _NEGLIGIBLE_LOSS * _blind_loss(held):
+        return "good fit", f"{both}, which leaves next to nothing to gain."
+    if missed > gain and not has_gap:
+        return "underfitting", (
+            f"{both}, but the mistakes follow a pattern that the model misses. "
+            "A more flexible model would help more than further rows."
+        )
+    if gain:
+        simpler = f" {both}, so a simpler model may help too." if has_gap else ""
+        return "more data would help", f"The held-out {name} fell by {gain:.0%} {growth}.{simpler}"
+    if has_gap:
+        return "overfitting", f"{both}, and did not clearly fall {growth}. Try a simpler model."
+    return "good fit", (
+        f"{both}. It did not clearly fall {growth}, and no pattern was found in the mistakes. "
+        "Better columns are the likeliest way to lower it."
+    )

@@ -1,0 +1,134 @@
+"""Fitting copies of any estimator on some of the user's rows, and scoring them on others."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.utils.validation import has_fit_parameter
+
+from oddsmith.arrays import AnyArray, FloatArray, IntArray
+from oddsmith.data.columns import as_numbers, read_cells
+from oddsmith.data.frame import Frame, as_frame
+from oddsmith.data.target import as_vector, read_groups, read_target, read_weights
+from oddsmith.errors import DataError, OddsmithWarning
+from oddsmith.estimators.options import check_choice
+
+LOSS_NAMES = {"squared": "squared error", "zero_one": "error rate", "log": "log loss"}
+MAX_FITS = 1_000_000
+_LEAST_PROBABILITY = np.finfo(np.float64).eps
+
+
+def chosen_loss(estimator: Any, loss: str, *, allow_log: bool) -> str:
+    is_estimator = all(hasattr(estimator, name) for name in ("fit", "predict", "__sklearn_tags__"))
+    if not is_estimator or isinstance(estimator, type):
+        raise DataError(f"Give a scikit-learn estimator, such as NaiveBayes(), not {estimator!r}.")
+    check_choice("loss", loss, ["auto", "squared", "zero_one", *(["log"] if allow_log else [])])
+    suited = ["squared"]
+    if is_classifier(estimator):
+        has_probabilities = allow_log and hasattr(estimator, "predict_proba")
+        suited = ["log", "zero_one"] if has_probabilities else ["zero_one"]
+    if loss not in ("auto", *suited):
+        raise DataError(
+            f"loss={loss!r} does not suit {type(estimator).__name__}. Use {suited[0]!r}."
+        )
+    return suited[0] if loss == "auto" else loss
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Labelled rows, and the loss by which predictions of them are scored."""
+
+    frame: Frame
+    y: AnyArray
+    loss: str
+    weights: FloatArray | None = None
+    groups: IntArray | None = None
+
+    @classmethod
+    def read(
+        cls, X: Any, y: Any, loss: str, sample_weight: Any = None, groups: Any = None
+    ) -> Trials:
+        frame = as_frame(X)
+        if not len(frame):
+            raise DataError("The table has no rows, so there is nothing to measure.")
+        if isinstance(groups, str):
+            groups = frame.column(frame.position(groups))
+        weights = read_weights(sample_weight, len(frame))
+        truth = read_truth(y, loss, len(frame))
+        trials = cls(frame, truth, loss, weights, read_groups(groups, len(frame)))
+        return trials if weights is None else trials.take(np.flatnonzero(weights))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: IntArray) -> Trials:
+        weights = None if self.weights is None else self.weights[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        return Trials(self.frame.take(rows), self.y[rows], self.loss, weights, groups)
+
+    def units(self, least: int = 1) -> IntArray:
+        """What is independent, numbered from 0: each row's group, or else the row."""
+        units = np.arange(len(self))
+        if self.groups is not None:
+            units = np.unique(self.groups, return_inverse=True)[1]
+        if units.max() + 1 < least:
+            what = "rows" if self.groups is None else "groups"
+            raise DataError(f"This needs at least {least} {what}, but there are {units.max() + 1}.")
+        return units
+
+    def fit(self, estimator: Any) -> Any:
+        """A fitted copy."""
+        model, extras = clone(estimator), {}
+        if self.weights is not None:
+            if not has_fit_parameter(model, "sample_weight"):
+                raise DataError(f"{type(model).__name__} does not take row weights.")
+            extras["sample_weight"] = self.weights
+        if self.groups is not None and has_fit_parameter(model, "groups"):
+            extras["groups"] = self.groups
+        # A remark such as "this class has one row" would be about our sample, not the user's table.
+        with warnings.catch_warnings(action="ignore", category=OddsmithWarning):
+            model.fit(self.frame.native, self.y, **extras)
+        return model
+
+    def predictions(self, model: Any) -> AnyArray:
+        predicted = np.asarray(model.predict(self.frame.native)).reshape(len(self))
+        if self.loss == "squared" and not np.isfinite(predicted).all():
+            raise DataError(f"{type(model).__name__} predicted NaN or infinity.")
+        return predicted
+
+    def losses(self, model: Any) -> FloatArray:
+        if self.loss == "log":
+            is_true = self.y[:, None] == np.asarray(model.classes_)
+            given = (model.predict_proba(self.frame.native) * is_true).sum(axis=1)
+            return np.asarray(-np.log(np.maximum(given, _LEAST_PROBABILITY)))
+        return losses_between(self.predictions(model), self.y, self.loss)
+
+    def mean(self, values: FloatArray) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def standard_error(self, values: FloatArray) -> float:
+        """Of `mean`, with each group as one observation."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        totals = np.bincount(self.units(), weights * (values - self.mean(values))) / weights.sum()
+        return float(np.sqrt(totals @ totals * len(totals) / max(len(totals) - 1, 1)))
+
+
+def losses_between(first: AnyArray, second: AnyArray, loss: str) -> FloatArray:
+    losses = (first - second) ** 2 if loss == "squared" else first != second
+    return np.asarray(losses, dtype=np.float64)
+
+
+def read_truth(y: Any, loss: str, n_rows: int) -> AnyArray:
+    """Numbers for squared loss, and else classes."""
+    if loss != "squared":
+        target = read_target(y, n_rows)
+        return np.asarray(target.classes[target.states])
+    numbers = as_numbers(read_cells(as_vector(y, "y", n_rows), "y")[1], "y").astype(np.float64)
+    if not np.isfinite(numbers).all():
+        row = int(np.argmin(np.isfinite(numbers)))
+        raise DataError(f"y is {numbers[row]} in row {row + 1}. Give a number, or remove the row.")
+    return numbers

@@ -15,7 +15,7 @@ def test_loans_without_income_are_more_often_bad(loans):
     assert summary.informative()[0] == (
         "57% of rows without Income are bad, against 25% of the rest."
     )
-    assert "not missing completely at random. Data can" in str(summary)
+    assert "not missing completely at random. Data can refute" in str(summary)
     empty, bad = X["Income"].is_null().to_numpy(), (y == "bad").to_numpy()
     cells = [[(a & b).sum() for b in (bad, ~bad)] for a in (empty, ~empty)]
     comparisons = 2 * 2 * sum(c.missing > 0 for c in summary.columns)

@@ -149,7 +149,8 @@ class ModelAverage(ClassifierMixin, TableEstimator):  # type: ignore[misc]
             order = np.lexsort((random.permutation(len(kept)), states))
             folds = np.argsort(order) % self.folds
         else:
-            folds = random.permutation(groups.max() + 1)[groups[kept]] % self.folds
+            present, groups = np.unique(groups[kept], return_inverse=True)
+            folds = random.permutation(len(present))[groups] % self.folds
         folds[np.bincount(states)[states] < _LEAST_ROWS_TO_FOLD] = -1
         fits = np.zeros(len(self.classifiers))
         for fold in np.unique(folds[folds >= 0]).tolist():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from oddsmith.distributions.soft_moments import overall_moments
 from oddsmith.estimators.base import Classifier
 from oddsmith.estimators.options import check_count, check_number, class_shares, random_generator
 from oddsmith.estimators.training import Training, read_training
-from oddsmith.mixtures.by_class import ClassMixtures, principal_axes, start_by_class
+from oddsmith.mixtures.by_class import ClassMixtures, along_principal_axes, start_by_class
 from oddsmith.mixtures.recipe import Pass, Recipe
 from oddsmith.mixtures.search import check_components
 from oddsmith.progress import Callback, reporting_to
@@ -75,10 +74,12 @@ class MixtureClassifier(Classifier):
     def _recipe(self, table: Table, weights: FloatArray | None, overall: Moments) -> Recipe:
         kind, decorrelate = self._shape() if table.numbers else ("diag", False)
         family = GaussianFamily(overall, kind, shrinkage=self.shrinkage)
-        recipe = Recipe(CategoricalFamily(table.sizes, self.alpha), family)
+        recipe = Recipe(CategoricalFamily(table.sizes, self.alpha), family).counting_rows_by(
+            weights
+        )
         if not decorrelate or family.correlated:  # a rotation would not change those
             return recipe
-        return replace(recipe, numbers=replace(family, axes=principal_axes(recipe, table, weights)))
+        return along_principal_axes(recipe, table, weights)
 
     def _shape(self) -> tuple[str, bool]:
         """The covariance type, and whether it lies along the principal axes."""

@@ -214,7 +214,8 @@ def _strongest(
     real = (p_values < SIGNIFICANCE) & np.broadcast_to(allowed, excess.shape)[chosen]
     return [
         Dependence(
-            *conditions[best[j]],
+            conditions[best[j]][0],
+            conditions[best[j]][1],
             float(both[j] / holes[j]),
             float((met[j] - both[j]) / (n_rows - holes[j])),
             float(p_values[j]),

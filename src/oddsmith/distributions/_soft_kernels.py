@@ -134,7 +134,7 @@ def add_poisson(
             if math.isnan(count):
                 continue
             if count < 0 or count > 2.0**53 or count != np.floor(count):
-                return row * n_columns + column
+                return int(row * n_columns + column)
             listed = count < len(log_factorials)
             orders = log_factorials[int(count)] if listed else math.lgamma(count + 1)
             for lane in range(0, width, LANES):

@@ -61,7 +61,8 @@ class GaussianFamily:
         free = replace(self, fixed_means=False, fixed_covariances=False)
         means = self.overall.mean.repeat(n_states, axis=0)
         broad = Gaussian(means, np.sqrt(self._unit)[None].repeat(n_states, axis=0))
-        rough = free._independent(shared_moments(batch.numbers, means, shares), broad)
+        plain = replace(free, covariance_type="diag", axes=None)
+        rough = plain._independent(shared_moments(batch.numbers, means, shares), broad)
         current: AnyGaussian = rough
         if self.correlated:
             current = Multivariate(rough.centre, _diagonal(rough.scale**2))
@@ -115,7 +116,7 @@ class GaussianFamily:
             if not np.where(self._unit > 0, variances > 0, variances >= 0).all():
                 raise DataError("The given variances must be above 0.")
             return Gaussian(means, np.sqrt(variances) * (self._unit > 0))
-        matrices = np.broadcast_to(covariances, (n_states, n, n)) * outer(self._unit > 0)
+        matrices = np.broadcast_to(covariances, (n_states, n, n)) * outer(np.sign(self._unit))
         variances = matrices.diagonal(axis1=1, axis2=2)
         slack = 1e-8 * outer(np.sqrt(np.abs(variances)))
         lopsided = (np.abs(matrices - matrices.swapaxes(1, 2)) > slack).any()
@@ -165,7 +166,7 @@ class GaussianFamily:
             variances = ((standard @ self.axes) * self.axes).sum(axis=1, keepdims=True)
             if self.covariance_type == "spherical":
                 variances = variances.mean(axis=2, keepdims=True)
-            return (self.axes * np.maximum(variances, self._floor)) @ self.axes.T * units
+            return np.asarray(self.axes * np.maximum(variances, self._floor) @ self.axes.T * units)
         try:
             np.linalg.cholesky(standard - self._floor * identity)
         except np.linalg.LinAlgError:

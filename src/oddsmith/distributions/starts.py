@@ -59,7 +59,7 @@ class _Points:
         moments = Moments.of(batch.numbers[rows], states, weights, 1)
         columns = [ratio(batch.numbers - moments.mean, np.sqrt(moments.variance), 0.0)]
         for codes in batch.codes:
-            totals = np.bincount(codes[rows], weights)[1:]
+            totals = np.bincount(codes[rows], weights)[1:].astype(np.float64)
             levels = np.argsort(-totals, kind="stable")[:_MOST_INDICATORS]
             centred = (codes[:, None] == levels + 1) - ratio(totals[levels], totals.sum(), 0.0)
             columns.append(np.where(codes[:, None] > 0, centred, np.nan))
@@ -111,4 +111,4 @@ def _nearest(distances: FloatArray) -> IntArray:
 
 def _drawn(weights: FloatArray, size: int, random: np.random.Generator) -> IntArray:
     cumulative = weights.cumsum()
-    return np.searchsorted(cumulative, random.random(size) * cumulative[-1], side="right")
+    return np.asarray(cumulative.searchsorted(random.random(size) * cumulative[-1], side="right"))

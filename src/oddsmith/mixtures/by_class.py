@@ -83,8 +83,8 @@ def start_by_class(
     return recipe, recipe.start(batch, shares)
 
 
-def principal_axes(recipe: Recipe, table: Table, weights: FloatArray | None) -> FloatArray:
-    """The eigenvectors of the columns' correlation matrix, which EM finds despite any holes."""
+def along_principal_axes(recipe: Recipe, table: Table, weights: FloatArray | None) -> Recipe:
+    """The axes are the eigenvectors of the correlation matrix, which EM finds despite holes."""
     assert isinstance(recipe.numbers, GaussianFamily)
     whole = replace(recipe, numbers=replace(recipe.numbers, covariance_type="full", shrinkage=0))
     search = Search.over(whole, table, weights, np.random.default_rng(0))
@@ -93,7 +93,7 @@ def principal_axes(recipe: Recipe, table: Table, weights: FloatArray | None) -> 
     varying = fitted.deviation[0] > 0
     axes, both = np.eye(len(varying)), np.ix_(varying, varying)
     axes[both] = np.linalg.eigh((fitted.root[0] @ fitted.root[0].T)[both]).eigenvectors
-    return axes
+    return replace(recipe, numbers=replace(recipe.numbers, axes=axes))
 
 
 def _shares_by_bic(

@@ -68,8 +68,8 @@ def _decoded(column: Column, frame: Frame, position: int, values: FloatArray) ->
     if column.kind == "number":
         return values
     if column.kind == "date":
-        timed = (frame.days(position) % 1 > 0).any()
-        return _moments(values if timed else values.round())
+        whole_days = np.fmax.reduce(frame.days(position) % 1) == 0
+        return _moments(values.round() if whole_days else values)
     present = frame.labels([position])[0].values
     spellings = {column.code_of(value) - 1: value for value in present}
     like = present[0] if len(present) else 0.0 if frame.kind(position) == "number" else ""
@@ -142,6 +142,8 @@ def _patch_polars(column: Any, patch: _Patch) -> Any:
         column = (column.str.strip_chars() if dtype == pl.String else column).cast(
             float, strict=False
         )
+    elif dtype == pl.Date:
+        values = values.dt.round("1d")
     elif kind == "M" and getattr(dtype, "time_zone", None):
         zoned = values.dt.replace_time_zone(
             dtype.time_zone, ambiguous="earliest", non_existent="null"

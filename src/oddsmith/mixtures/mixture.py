@@ -150,7 +150,7 @@ class Mixture(OneToOneFeatureMixin, TransformerMixin, FittedMixture):  # type: i
         overall = overall or overall_moments(table.numbers, weights)
         size = self.max_components if isinstance(self.n_components, str) else self.n_components
         kind = self.covariance_type if self.numeric == "gaussian" and table.numbers else "diag"
-        recipe = self._recipe(table, weights, overall, kind)
+        recipe = self._recipe(table, weights, overall, kind).counting_rows_by(weights)
         random = random_generator(self.random_state)
         rows, standing = sample_rows(len(table), max(SAMPLE_ROWS, 2 * size), random, weights)
         given = Given.read(self, (size, len(table.numbers)), kind)

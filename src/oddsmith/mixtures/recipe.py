@@ -48,6 +48,14 @@ class Recipe:
     numbers: GaussianFamily | LaplaceFamily
     fixed_weights: bool = False
     owners: IntArray | None = None  # each component's class, if the rows have classes
+    row: float = 1.0  # the weight that counts as one row
+
+    def counting_rows_by(self, weights: FloatArray | None) -> Recipe:
+        """Weights that average under 1 are not counts, so priors and BIC shrink with them."""
+        row = 1.0 if weights is None else min(1.0, weights.sum() / np.count_nonzero(weights))
+        categories = replace(self.categories, alpha=self.categories.alpha * row)
+        numbers = replace(self.numbers, shrinkage=self.numbers.shrinkage * row)
+        return replace(self, categories=categories, numbers=numbers, row=row)
 
     def with_spread_of(self, batch: Batch, shares: FloatArray) -> Recipe:
         """With virtual rows that are as spread out as these rows are within their components."""

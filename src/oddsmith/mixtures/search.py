@@ -89,8 +89,8 @@ class Search:
 
     def _bic(self, fitted: Components) -> float:
         expected = self.run_pass(self.recipe, fitted)
-        log_rows = math.log(expected.totals.sum() / self._row)
-        misfit = -2 * expected.log_likelihood / self._row
+        log_rows = math.log(expected.totals.sum() / self.recipe.row)
+        misfit = -2 * expected.log_likelihood / self.recipe.row
         return misfit + self.recipe.n_parameters(len(fitted)) * log_rows
 
     def _shares(self, n_components: int) -> FloatArray:
@@ -109,13 +109,13 @@ class Search:
 
     def _repair(self, recipe: Recipe, expected: Expected, current: Components) -> Components | None:
         """Give each empty or collapsed component half of the heaviest."""
-        rows, least = expected.totals / self._row, self._least_rows
+        rows, least = expected.totals / self.recipe.row, self._least_rows
         failed = rows < least
         if not failed.any() or rows.max() < 4 * max(least, 1) or self.recipe.numbers.fixed_means:
             return None
         scores = current.scores(self.sample)[:, : len(current)]
         shares = vectors.softmax(np.where(failed, -np.inf, scores)) * self.weights[:, None]
-        for component in np.flatnonzero(failed):
+        for component in np.flatnonzero(failed).tolist():
             donor = int(shares.sum(axis=0).argmax())
             halves = kmeans_shares(self.sample, 2, self.random, shares[:, donor].copy())
             shares[:, [donor, component]] = halves
@@ -124,11 +124,6 @@ class Search:
             covariances=self.given.covariances if self.recipe.numbers.fixed_covariances else None,
         )
         return kept.imposed_on(recipe.start(self.sample, shares), recipe.numbers)
-
-    @property
-    def _row(self) -> float:
-        """The weight that counts as one row: 1, unless the weights average less."""
-        return min(1.0, float(self.weights.mean()))
 
     @property
     def _least_rows(self) -> float:

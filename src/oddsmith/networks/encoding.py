@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from oddsmith.arrays import CodeArray
+from oddsmith.data.columns import is_from
 from oddsmith.data.frame import Frame, as_frame
 from oddsmith.data.labels import Labels
 from oddsmith.errors import DataError, listing, suggestion, warn
@@ -26,6 +28,10 @@ def encode_rows(graph: Graph, table: Any, *, strict: bool) -> CodeArray:
     frame = as_frame(table)
     columns = _columns(graph, frame)
     codes = np.zeros((len(graph), len(frame)), dtype=CODE)
+    if is_from("polars", "DataFrame", frame.native):
+        for position, exact in _exact_codes(graph, frame.native, columns):
+            codes[position] = exact
+            del columns[position]
     for position, column in list(columns.items()):
         cuts = graph.variables[position].cuts
         if cuts is not None and frame.kind(column) == "number":
@@ -70,9 +76,33 @@ def _columns(graph: Graph, frame: Frame) -> dict[int, int]:
     for name in spare[:100]:
         if near := difflib.get_close_matches(name.casefold(), absent, n=1, cutoff=0.75):
             warn(
-                f"Column {name!r} is not a variable, so it is not used. Did you mean {absent[near[0]]!r}?"
+                f"Column {name!r} is not a variable, so it is not used. "
+                f"Did you mean {absent[near[0]]!r}?"
             )
     return columns
+
+
+def _exact_codes(
+    graph: Graph, table: pl.DataFrame, columns: dict[int, int]
+) -> Iterator[tuple[int, CodeArray]]:
+    """Text columns that spell every state exactly need no pass to find their distinct values."""
+    import polars as pl
+
+    types = table.dtypes
+    text = {position: column for position, column in columns.items() if types[column] == pl.String}
+    found = table.select(
+        pl.nth(column)
+        .cast(pl.Enum(graph.variables[position].states), strict=False)
+        .to_physical()
+        .cast(pl.UInt16)
+        .add(1)
+        .fill_null(0)
+        for position, column in text.items()
+    )
+    for (position, column), own in zip(text.items(), found, strict=True):
+        codes = own.to_numpy()
+        if np.count_nonzero(codes) == len(table) - table.to_series(column).null_count():
+            yield position, codes
 
 
 def _lookup(variable: Variable, labels: Labels, strict: bool) -> CodeArray:

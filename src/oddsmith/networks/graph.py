@@ -147,7 +147,7 @@ class Graph:
 
     def positions(self, names: Any) -> list[int]:
         """From one name or several."""
-        several = isinstance(names, Iterable) and not isinstance(names, str)
+        several = not isinstance(names, str) and isinstance(names, Iterable)
         return [self.position(name) for name in (names if several else [names])]
 
     def markov_blanket(self, variable: int) -> list[int]:

@@ -58,7 +58,7 @@ class Model:
 
     @cached_property
     def values(self) -> FloatArray:
-        """The tables of `graph.scopes`: the probabilities, then a likelihood of 1 for each state."""
+        """The tables of `graph.scopes`: the probabilities, then likelihoods of 1."""
         return np.concatenate([self.probabilities, np.ones(self.graph.sizes.sum())])
 
     @cached_property

@@ -80,7 +80,7 @@ class BayesianNetwork:
 
     @staticmethod
     def noisy_or(causes: Mapping[Any, Any], *, present: Any, leak: float = 0.0) -> noisy.NoisyMax:
-        """A table for two states, from `{parent: {state: chance that it alone gives `present`}}`."""
+        """A table for two states, from `{parent: {state: chance}}` of giving `present` alone."""
         return noisy.noisy_or(causes, present, leak)
 
     @staticmethod
@@ -126,9 +126,9 @@ class BayesianNetwork:
         """`{state: probability}`. For a list of variables, the keys are tuples of states."""
         graph = self._model.graph
         targets = graph.positions(variable)
-        posterior = self._engine.posterior(targets, self._evidence(evidence)).tolist()
+        posterior = self._engine.posterior(targets, self._evidence(evidence))
         states = [graph.variables[target].states for target in targets]
-        joint = isinstance(variable, Iterable) and not isinstance(variable, str)
+        joint = not isinstance(variable, str) and isinstance(variable, Iterable)
         return dict(zip(itertools.product(*states) if joint else states[0], posterior, strict=True))
 
     def marginals(self, evidence: Any = None) -> dict[str, dict[str, float]]:

@@ -81,7 +81,7 @@ def weighted_estimate(
             "It is impossible, or too rare for this many samples."
         )
     shares, squares = np.exp(logs[0] - log_total), np.exp(logs[1] - 2 * log_total)
-    # The delta method: the sum over samples of weight² × (indicator - share)².
+    # The delta method: the sum over samples of (weight * (indicator - share)) ** 2.
     variances = squares * (1 - shares) ** 2 + np.maximum(squares.sum() - squares, 0) * shares**2
     effective = float(1 / squares.sum())
     if effective < _FEW_EFFECTIVE_SAMPLES:

@@ -33,17 +33,19 @@ class Engine:
         """For the targets' joint posterior, or with None for every marginal."""
         return self._plans(None if targets is None else tuple(targets), evidence.key)
 
-    def posterior(self, targets: Sequence[int], evidence: Evidence) -> FloatArray:
+    def posterior(self, targets: Sequence[int], evidence: Evidence) -> list[float]:
         """Flat, with the last target's states fastest."""
         if len(targets) != 1:
             self._check_joint(targets)
         (plan,) = self.plans(targets, evidence)
-        log_joint = plan.log_joint(evidence.log_values(self.model), evidence.codes)
-        peak = log_joint.max()
-        if peak == -np.inf:
+        # On a few states, lists are several times quicker than arrays.
+        logs = plan.log_joint(evidence.log_values(self.model), evidence.codes).tolist()
+        peak = max(logs)
+        if peak == -math.inf:
             raise evidence.impossible()
-        joint = np.exp(log_joint - peak)
-        return np.asarray(joint / joint.sum())
+        joint = [math.exp(log - peak) for log in logs]
+        total = math.fsum(joint)
+        return [weight / total for weight in joint]
 
     def log_evidence(self, evidence: Evidence) -> float:
         (plan,) = self.plans((), evidence)

@@ -32,11 +32,11 @@ def posterior_plan(model: Model, pattern: Pattern, targets: Sequence[int], runs:
     """Gives a multiple of the targets' posterior, or 0 if any of the evidence is impossible."""
     graph = model.graph
     wanted = marked(graph, targets)
-    fixed = pattern.fixed & ~wanted
-    tables = linked_tables(graph, pattern.observed, fixed, wanted)
+    fixed, observed = pattern.fixed & ~wanted, pattern.observed
+    tables = linked_tables(graph, observed, fixed, wanted)
     # Other evidence matters only if it is impossible, which takes a zero in its own table.
-    tables |= ancestors(graph, pattern.observed & model.has_zeros)
-    return plan_over(graph, tables, fixed, pattern.observed, targets, runs)
+    tables |= ancestors(graph, observed & model.has_zeros)
+    return plan_over(graph, tables, fixed, observed, targets, runs)
 
 
 def evidence_plan(graph: Graph, pattern: Pattern, runs: float = 1) -> Plan:
@@ -81,7 +81,7 @@ def plan_over(
     runs: float = 1,
 ) -> Plan:
     takes_evidence = tables & soft & ~fixed & (graph.sizes > 1)
-    factors = np.flatnonzero(np.concatenate([tables, takes_evidence]))
+    factors = np.concatenate([tables, takes_evidence]).nonzero()[0]
     return Plan.of(graph.scopes, factors, fixed, kept, runs)
 
 
@@ -102,5 +102,6 @@ def ancestors(graph: Graph, variables: BoolArray) -> BoolArray:
 
 def marked(graph: Graph, variables: Sequence[int]) -> BoolArray:
     mask = np.zeros(len(graph), dtype=bool)
-    mask[list(variables)] = True
+    for variable in variables:
+        mask[variable] = True
     return mask

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from oddsmith.errors import DataError, TooLargeError
+from oddsmith.errors import DataError, TooLargeError, listing, warn
 from oddsmith.files import PathLike, replacing
 from oddsmith.networks.formats import bif, hugin, uai, xdsl, xmlbif
 from oddsmith.networks.formats.declarations import Declarations, fault
@@ -57,6 +57,11 @@ def write_model(model: Model, path: PathLike) -> None:
     check_suffix(path)
     with naming(path):
         text = "\n".join(WRITERS[_suffix(path)](model)) + "\n"
+    if binned := [variable.name for variable in model.graph.variables if variable.cuts is not None]:
+        warn(
+            f"{os.fspath(path)} holds only the labels of the bins of {listing(binned)}. To give "
+            "numbers as evidence later, save a model file (.odds)."
+        )
     content = text.encode()
     with replacing(path) as draft:
         packed = Path(path).suffix.lower() == ".gz"

@@ -1,0 +1,48 @@
+"""The network commands take and give model files as well as the interchange formats."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+import oddsmith
+from oddsmith.cli.options import check_output
+from oddsmith.data.columns import Kind
+from oddsmith.errors import DataError
+from oddsmith.networks.formats.files import check_suffix
+from oddsmith.networks.network import BayesianNetwork
+
+_MODEL_SUFFIX = ".odds"
+
+normalize_flag = click.option(
+    "--normalize", is_flag=True, help="Take the file's rows as weights, and scale each to sum to 1."
+)
+
+
+def read_network(path: Path, normalize: bool) -> BayesianNetwork:
+    if path.suffix.lower() != _MODEL_SUFFIX:
+        return BayesianNetwork.read(path, normalize=normalize)
+    model = oddsmith.load(path)
+    if not isinstance(model, BayesianNetwork):
+        raise DataError(f"{path} holds a {type(model).__name__}, not a Bayesian network.")
+    return model
+
+
+def check_network_output(path: Path, *inputs: Path | None) -> None:
+    check_output(path, *inputs)
+    if path.suffix.lower() != _MODEL_SUFFIX:
+        check_suffix(path)
+
+
+def write_network(network: BayesianNetwork, path: Path) -> None:
+    if path.suffix.lower() == _MODEL_SUFFIX:
+        oddsmith.save(network, path)
+    else:
+        network.write(path)
+
+
+def column_kinds(network: BayesianNetwork) -> dict[str, Kind]:
+    """How a table's columns are read, so that a state such as 007 or NA stays as it is."""
+    variables = network._model.graph.variables
+    return {v.name: "category" if v.cuts is None else "number" for v in variables}

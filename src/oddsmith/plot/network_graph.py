@@ -1,0 +1,189 @@
+"""A Bayesian network as boxes of bars, laid out in layers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import fast_sugiyama
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import FancyArrowPatch, Rectangle
+from matplotlib.path import Path
+from scipy.optimize import isotonic_regression
+
+from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.errors import TooLargeError
+from oddsmith.plot import style
+
+if TYPE_CHECKING:
+    from oddsmith.networks.network import BayesianNetwork
+
+MAX_DRAWN_VARIABLES = 500
+_MOST_BARS = 6
+_LARGEST_FIGURE = 60.0  # inches
+_SPACING = 72  # between the layout library's vertices
+
+# Lengths are in lines of text.
+_BOX_WIDTH = 11.0
+_COLUMN = 12.5
+_LAYER_GAP = 3.0
+_LINE_INCHES = 0.16
+_FONT_SHARE = 0.68  # of a line's height
+
+
+@dataclass(frozen=True)
+class _Layout:
+    tops: dict[int, FloatArray]  # the middle of each box's top edge
+    routes: list[FloatArray]  # the points that each edge passes through
+    width: float
+    height: float
+
+
+def network(model: BayesianNetwork, evidence: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a Bayesian network, with each variable's probabilities given the evidence.
+
+    Parameters
+    ----------
+    model : BayesianNetwork
+    evidence : dict, optional
+        Observed variables are drawn in a second colour.
+    ax : matplotlib.axes.Axes, optional
+        By default, a new figure of a size that suits the network.
+    """
+    names = model.variables
+    if len(names) > MAX_DRAWN_VARIABLES:
+        raise TooLargeError(
+            f"The network has {len(names):,} variables; at most {MAX_DRAWN_VARIABLES} are drawn."
+        )
+    bars = [_bars(own) for own in model.marginals(evidence).values()]
+    known = model._evidence(evidence)
+    edges = [(p, child) for child, parents in enumerate(known.graph.parents) for p in parents]
+    layout = _lay_out(edges, [len(own) + 1.5 for own in bars])
+    inches = min(_LINE_INCHES, _LARGEST_FIGURE / max(layout.width, layout.height))
+    ax = style.axes(ax, (layout.width * inches + 0.1, layout.height * inches + 0.1))
+    ax.set(xlim=(0, layout.width), ylim=(layout.height, 0), aspect="equal")
+    ax.set_axis_off()
+    line = _line_points(ax, layout)
+    for route in layout.routes:
+        ax.add_patch(
+            FancyArrowPatch(
+                path=Path(route),
+                arrowstyle="-|>",
+                mutation_scale=line,
+                edgecolor="#777777",
+                facecolor="#777777",
+                linewidth=line / 14,
+            )
+        )
+    for variable, name in enumerate(names):
+        observed = bool(known.codes[variable]) or variable in known.likelihoods
+        _draw_box(ax, layout.tops[variable], name, bars[variable], style.colour(observed), line)
+    return ax
+
+
+def _bars(marginal: Mapping[str, float]) -> list[tuple[str, float]]:
+    """The likeliest states in their own order, and the rest together."""
+    if len(marginal) <= _MOST_BARS:
+        return list(marginal.items())
+    likeliest = set(sorted(marginal, key=marginal.__getitem__, reverse=True)[: _MOST_BARS - 1])
+    shown = [(state, share) for state, share in marginal.items() if state in likeliest]
+    rest = sum(share for state, share in marginal.items() if state not in likeliest)
+    return [*shown, (f"({len(marginal) - len(shown)} more)", rest)]
+
+
+def _lay_out(edges: list[tuple[int, int]], heights: list[float]) -> _Layout:
+    places, following = _layers(edges, len(heights))
+    depths = np.zeros(max(layer for _, layer in places.values()) + 1)
+    for variable, height in enumerate(heights):
+        depths[places[variable][1]] = max(depths[places[variable][1]], height)
+    starts = 0.5 + np.cumsum(depths + _LAYER_GAP) - depths - _LAYER_GAP
+    tops = {v: np.array([(x + 0.5) * _COLUMN, starts[layer]]) for v, (x, layer) in places.items()}
+    routes = []
+    for parent in range(len(heights)):
+        for vertex in following.get(parent, ()):
+            points = [tops[parent] + (0, heights[parent])]
+            if heights[parent] < depths[places[parent][1]]:  # clear its taller neighbours first
+                points.append(tops[parent] + (0, depths[places[parent][1]]))
+            while vertex >= len(heights):
+                points += [tops[vertex], tops[vertex] + (0, depths[places[vertex][1]])]
+                (vertex,) = following[vertex]
+            # Arrows land apart, each on the side that it comes from.
+            side = np.tanh((points[-1][0] - tops[vertex][0]) / (2 * _COLUMN))
+            routes.append(np.array([*points, tops[vertex] + (0.45 * _BOX_WIDTH * side, 0)]))
+    width = max(top[0] for top in tops.values()) + _COLUMN / 2
+    return _Layout(tops, routes, width, starts[-1] + depths[-1] + 0.5)
+
+
+def _layers(
+    edges: list[tuple[int, int]], n_variables: int
+) -> tuple[dict[int, tuple[float, int]], dict[int, list[int]]]:
+    """Each vertex's column and layer, and its successors. Vertices past the variables are bends."""
+    places: dict[int, tuple[float, int]] = {}
+    following: dict[int, list[int]] = {}
+    linked = sorted({variable for edge in edges for variable in edge})
+    rank = {variable: index for index, variable in enumerate(linked)}
+    ranked = [(rank[parent], rank[child]) for parent, child in edges]
+    components = fast_sugiyama.from_edges(ranked, None, _SPACING, True) if edges else ()
+    left = 0.0
+    for positions, _, _, pieces in components:
+        first_bend = n_variables + len(places)
+        own = {
+            vertex: linked[vertex] if vertex < len(linked) else first_bend + index
+            for index, (vertex, _) in enumerate(positions)
+        }
+        xs, ys = np.array([point for _, point in positions], dtype=float).T
+        layers = np.unique(-ys, return_inverse=True)[1]
+        columns = left + _squeezed(xs, layers, np.array([v < len(linked) for v in own]))
+        places.update(zip(own.values(), zip(columns, layers, strict=True), strict=True))
+        for start, end in pieces:
+            following.setdefault(own[start], []).append(own[end])
+        left = columns.max() + 1
+    alone = [variable for variable in range(n_variables) if variable not in rank]
+    n_layers = max([int(len(alone) ** 0.5), 1, *(layer + 1 for _, layer in places.values())])
+    places.update({v: (left + i // n_layers, i % n_layers) for i, v in enumerate(alone)})
+    return places, following
+
+
+def _squeezed(xs: FloatArray, layers: IntArray, is_box: BoolArray) -> FloatArray:
+    """Columns near the given places, with a box one column wide and a bend much narrower."""
+    widths = np.where(is_box, 1.0, 0.12)
+    needed = np.bincount(layers, widths).max()
+    columns = (xs - xs.min()) / max(np.ptp(xs), 1) * min(1.15 * needed - 1, np.ptp(xs) / _SPACING)
+    for layer in range(layers.max() + 1):
+        row = np.flatnonzero(layers == layer)[np.argsort(xs[layers == layer])]
+        packed = np.cumsum(widths[row]) - widths[row] / 2
+        columns[row] = packed + isotonic_regression(columns[row] - packed).x
+    return np.asarray(columns - (columns - widths / 2).min() - 0.5)
+
+
+def _line_points(ax: Axes, layout: _Layout) -> float:
+    """The height of a line of text on these axes, in points."""
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    return float(72 / ax.figure.dpi * min(box.width / layout.width, box.height / layout.height))
+
+
+def _draw_box(
+    ax: Axes, top: FloatArray, name: str, bars: list[tuple[str, float]], colour: str, line: float
+) -> None:
+    left, right, y = top[0] - _BOX_WIDTH / 2, top[0] + _BOX_WIDTH / 2, top[1]
+    text: dict[str, Any] = {"fontsize": _FONT_SHARE * line, "va": "center", "color": style.INK}
+    outline = {"facecolor": "white", "edgecolor": colour, "linewidth": line / 12}
+    ax.add_patch(Rectangle((left, y), _BOX_WIDTH, len(bars) + 1.5, **outline))
+    ax.add_patch(Rectangle((left, y), _BOX_WIDTH, 1.25, facecolor=colour, linewidth=0))
+    title = {**text, "color": "white", "fontweight": "bold"}
+    ax.text(top[0], y + 0.68, style.literal(name, 20), ha="center", **title)
+    for row, (state, share) in enumerate(bars):
+        middle = y + 1.9 + row
+        size = (share * (_BOX_WIDTH - 0.4), 0.84)
+        ax.add_patch(Rectangle((left + 0.2, middle - 0.45), *size, color=colour, alpha=0.25, lw=0))
+        ax.text(left + 0.35, middle, style.literal(state, 16), **text)
+        ax.text(right - 0.35, middle, _percent(share), ha="right", **text)
+
+
+def _percent(share: float) -> str:
+    """Only certainty is shown as 0% or 100%."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"

@@ -1,0 +1,117 @@
+import itertools
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import oddsmith
+from oddsmith import BayesianNetwork
+from tests.networks.support import assert_same, car, enumerated, evidence_rows, with_holes
+from tests.support import EXAMPLES
+
+CAR, COSTS, CALLS = (EXAMPLES / name for name in ("car.bif", "car.toml", "car-calls.csv"))
+COST_ROWS = np.array([[150, 150, 150], [30, 120, 220], [0, 250, 400]])
+ACTIONS = ["replace", "recharge", "leave"]
+
+
+def test_a_query_with_costs_is_a_decision(cli):
+    asked = ("network", "query", CAR, "Battery", "-e", "starts=NO", "--costs", COSTS)
+    flags = ("--most-probable", "--most-informative")
+    answer = json.loads(cli(*asked, *flags, "--json").stdout)
+    posterior = enumerated(car(), ["battery"], {"starts": "no"})
+    assert list(answer["probabilities"]["battery"].values()) == pytest.approx(posterior)
+    assert list(answer["expected_costs"].values()) == pytest.approx(COST_ROWS @ posterior)
+    assert answer["action"] == ACTIONS[(COST_ROWS @ posterior).argmin()]
+    text = cli(*asked, *flags).stdout
+    assert f"{posterior[0]:.4f}" in text
+    assert f"Decision: {answer['action']}" in text
+
+
+def test_all_marginals_under_an_intervention_and_by_sampling(cli):
+    answer = json.loads(cli("network", "query", CAR, "--do", "cranks=no", "--json").stdout)
+    assert answer["probabilities"]["starts"] == {"yes": 0, "no": 1}
+    answer = json.loads(cli("network", "query", CAR, "fuel", "--samples", 9999, "--json").stdout)
+    assert answer["standard_errors"]["fuel"]["none"] == pytest.approx(0.0017, abs=2e-4)
+
+
+def test_a_table_gets_an_answer_for_each_row(cli, tmp_path):
+    (tmp_path / "calls.csv").write_text(CALLS.read_text() + "007,yes,no,,,\n")
+    flags = ("--table", "calls.csv", "-e", "starter=working", "--costs", COSTS, "-o", "out.parquet")
+    assert "1 row(s): 6" in cli("network", "query", CAR, "battery", *flags).stderr
+    out = pl.read_parquet("out.parquet")
+    cases = evidence_rows(pl.read_csv(CALLS).drop("call").with_columns(starter=pl.lit("working")))
+    expected = np.array([enumerated(car(), ["battery"], case) for case in cases])
+    np.testing.assert_allclose(out.select("p_good", "p_weak", "p_flat")[:5], expected)
+    assert out["action"].to_list() == [
+        *(ACTIONS[j] for j in (expected @ COST_ROWS.T).argmin(1)),
+        None,
+    ]
+    assert out["call"][-1] == "007"
+
+
+def test_a_state_may_hold_an_equals_sign_and_cannot_drive_the_terminal(cli):
+    oddsmith.save(BayesianNetwork({"a": [">=5", "\x1b[2J"]}), "odd.odds")
+    text = cli("network", "query", "odd.odds", "-e", "a=>=5").stdout
+    assert "1.0000" in text
+    assert "\\x1b[2J" in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["batery"], "Did you mean 'battery'"),
+        (["-e", "starts"], "VARIABLE=STATE"),
+        (["-e", "starts=no", "-e", "starts=yes"], "two different states"),
+        (["-e", "starts=yes", "-e", "fuel=none"], "probability zero"),
+        (["--costs", COSTS], "exactly one variable"),
+        (["fuel", "--costs", COSTS], "say nothing of class 'some'"),
+        (["fuel", "--table", CALLS, "--json"], "--json is for one case"),
+        (["fuel", "--table", CALLS, "-e", "starts=no"], "both a column and --evidence"),
+        (["fuel", "-o", "out.csv"], "for --table"),
+    ],
+)
+def test_a_bad_query_exits_2(arguments, message, cli):
+    assert message in cli("network", "query", CAR, *arguments, status=2).stderr
+
+
+def test_convert_goes_through_every_format(cli):
+    names = [CAR, "a.xml", "b.net", "c.odds", "d.xdsl"]
+    for source, output in itertools.pairwise(names):
+        assert "9 variables and 9 edges" in cli("network", "convert", source, output).stdout
+    assert_same(BayesianNetwork.read(names[-1]), car())
+    assert "must end in" in cli("network", "convert", CAR, "car.txt", status=2).stderr
+
+
+def test_learn_gives_the_librarys_network(cli):
+    table = with_holes(car().sample(600, 0), 0.05)
+    weights = np.arange(600) % 3
+    table.with_columns(w=weights, id=np.arange(600)).write_csv("cars.csv")
+    common = ("network", "learn", "cars.csv", "--ignore", "id", "--weight", "w")
+    summary = json.loads(
+        cli(*common, "--require", "fuel", "starter", "-o", "a.bif", "--json").stdout
+    )
+    expected = BayesianNetwork.learn(table, required=[("fuel", "starter")], sample_weight=weights)
+    assert_same(BayesianNetwork.read("a.bif"), expected)
+    assert summary["log_likelihood"] == pytest.approx(expected.score_samples(table) @ weights)
+    cli(*common, "--structure", CAR, "-o", "b.odds")
+    assert_same(oddsmith.load("b.odds"), car().fit(table, sample_weight=weights))
+    assert "--bins does not apply" in cli(*common, "--structure", CAR, "--bins", 3, status=2).stderr
+
+
+def test_a_binned_network_takes_numbers_as_evidence(cli):
+    cli(
+        "network",
+        "learn",
+        EXAMPLES / "loans.csv",
+        "--bins",
+        3,
+        "--method",
+        "chow-liu",
+        "-o",
+        "l.odds",
+    )
+    answer = json.loads(
+        cli("network", "query", "l.odds", "Status", "-e", "Age=19", "--json").stdout
+    )
+    assert answer["evidence"]["Age"] == oddsmith.load("l.odds").states("Age")[0]

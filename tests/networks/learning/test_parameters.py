@@ -1,0 +1,127 @@
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+
+from oddsmith import BayesianNetwork, DataError, ImpossibleEvidenceError, OddsmithWarning
+from oddsmith.networks.encoding import encode_rows
+from oddsmith.networks.learning.cases import Cases
+from oddsmith.networks.learning.counts import expect
+from tests.networks.support import (
+    assert_same,
+    car,
+    enumerated,
+    evidence_rows,
+    joint,
+    pairwise,
+    random_network,
+    star,
+    with_holes,
+)
+
+
+def pair():
+    return BayesianNetwork({"a": ["x", "y"], "b": [0, 1]}, {"b": "a"})
+
+
+def counts_of(network, table):
+    return expect(network._model, Cases.of(encode_rows(network._model.graph, table, strict=True)))
+
+
+def test_complete_rows_are_counted():
+    table = pl.DataFrame({"a": ["x"] * 4, "b": [0.0, 1.0, 1.0, 1.0]})
+    np.testing.assert_allclose(pair().fit(table, alpha=0).table("b"), [[0.25, 0.75], [0.5, 0.5]])
+    np.testing.assert_allclose(pair().fit(table).table("a"), [5 / 6, 1 / 6])
+
+
+def test_a_fit_replaces_the_answers():
+    network = pair()
+    assert network.query("a")["x"] == 0.5
+    assert network.fit(pl.DataFrame({"a": ["x"], "b": [0]}), alpha=0).query("a")["x"] == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("n_rows", [2, 37])
+def test_expected_counts_equal_enumeration(seed, n_rows):
+    network = random_network(seed, 6, zeros=0.3)
+    full = network.sample(n_rows, seed)
+    table = with_holes(full, 0.5, seed).with_columns(full["v1"]).drop("v2")
+    cases, found = evidence_rows(table), counts_of(network, table)
+    expected = [
+        sum(enumerated(network, [*network.parents(name), name], case) for case in cases).ravel()
+        for name in network.variables
+    ]
+    np.testing.assert_allclose(found.table, np.concatenate(expected), atol=1e-11)
+    assert found.log_likelihood == pytest.approx(
+        sum(np.log(joint(network, c).sum()) for c in cases)
+    )
+
+
+@pytest.mark.parametrize("build", [car, lambda: pairwise(34)[0], lambda: star(400)[0]])
+def test_counts_add_however_the_rows_are_split(build):
+    network = build()
+    complete = BayesianNetwork({v: network.states(v) for v in network.variables}).sample(9, 0)
+    table = with_holes(network.sample(9, 0) if build is car else complete, 0.2)
+    table = table.drop("parent", strict=False)
+    whole = counts_of(network, table)
+    parts = [pickle.loads(pickle.dumps(counts_of(network, p))) for p in (table[:2], table[2:])]
+    np.testing.assert_allclose((parts[0] + parts[1]).table, whole.table, atol=1e-10)
+    assert whole.table.sum() == pytest.approx(9 * len(network.variables))
+
+
+@pytest.mark.parametrize("method", ["em", "gradient"])
+def test_holes_in_one_column_give_the_closed_form(method):
+    table = pl.DataFrame({"b": [0] * 10 + [1] * 6, "a": [*"xxxy", *[None] * 6, *"xyyyy", None]})
+    both = np.array([[3 / 4, 1 / 5], [1 / 4, 4 / 5]]) * [10 / 16, 6 / 16]
+    fitted = pair().fit(table, alpha=0, method=method, tol=1e-13)
+    np.testing.assert_allclose(joint(fitted), both, atol=1e-5)
+    assert fitted.converged_
+
+
+def test_every_row_is_used_when_none_is_complete():
+    truth = random_network(2, 7, fewest_states=2)
+    table = with_holes(truth.sample(6000, 0), 0.45)
+    table = table.filter(pl.any_horizontal(pl.all().is_null()))
+    by_em = random_network(2, 7, fewest_states=2).fit(table, tol=1e-8)
+    by_gradient = random_network(2, 7, fewest_states=2).fit(table, method="gradient", tol=1e-9)
+    assert by_em.score_samples(table).sum() > truth.score_samples(table).sum()
+    assert_same(by_em, by_gradient, atol=0.01)
+    alone = random_network(2, 7, fewest_states=2).fit(table, tol=1e-8, n_jobs=1)
+    assert_same(by_em, alone)
+
+
+def test_a_hidden_variable_is_recovered():
+    states = {name: ["a", "b"] for name in ("h", "p", "q", "r", "s")}
+    parents = dict.fromkeys("pqrs", "h")
+    tables = {"h": [0.3, 0.7], **{child: [[0.9, 0.1], [0.2, 0.8]] for child in parents}}
+    table = BayesianNetwork(states, parents, tables).sample(8000, 0).drop("h")
+    fitted = BayesianNetwork(states, parents).fit(table)
+    np.testing.assert_allclose(sorted(fitted.table("h")), [0.3, 0.7], atol=0.02)
+    warm = BayesianNetwork(states, parents, tables).fit(table, warm_start=True, n_init=1)
+    np.testing.assert_allclose(warm.table("p"), tables["p"], atol=0.02)
+
+
+def test_a_weight_is_a_repeated_row():
+    table = with_holes(car().sample(200, 0), 0.2)
+    weights = np.arange(200) % 3
+    repeated = table[np.arange(200).repeat(weights)]
+    assert_same(car().fit(table, sample_weight=weights), car().fit(repeated), atol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["em", "gradient"])
+def test_running_out_of_steps_is_not_convergence(method):
+    with pytest.warns(OddsmithWarning, match="without converging"):
+        fitted = car().fit(with_holes(car().sample(300, 0), 0.6), max_iter=2, method=method)
+    assert not fitted.converged_
+
+
+def test_bad_rows_and_options_are_refused():
+    with pytest.raises(DataError, match=r"Row 2 holds 'nno'.*Did you mean 'no'"):
+        car().fit(pl.DataFrame({"starts": ["no", "nno"]}))
+    with pytest.raises(DataError, match="Did you mean 'gradient'"):
+        car().fit(car().sample(3, 0), method="gradent")
+    with pytest.raises(DataError, match="no rows"):
+        car().fit(car().sample(0))
+    with pytest.raises(ImpossibleEvidenceError, match="fuel=none, starts=yes"):
+        car().fit(pl.DataFrame({"fuel": ["none"], "starts": ["yes"]}), alpha=0, warm_start=True)

@@ -1,4 +1,14 @@
+from .cost_charts import cost_by_ratio as cost_by_ratio
+from .cost_charts import cost_by_threshold as cost_by_threshold
+from .decision_charts import calibration as calibration
+from .decision_charts import candidates as candidates
+from .decision_charts import outcomes as outcomes
+from .decision_charts import savings as savings
+from .effect_charts import effect as effect
+from .effect_charts import reasons as reasons
+from .effect_charts import strengths as strengths
 from .network_graph import network as network
+from .pair_chart import pair as pair
 from .sequence_states import states as states
 from .theory_charts import bias_variance as bias_variance
 from .theory_charts import learning_curve as learning_curve

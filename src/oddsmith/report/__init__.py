@@ -1,0 +1,1 @@
+"""The HTML report, written for the person who must approve a model."""

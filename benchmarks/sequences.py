@@ -3,15 +3,15 @@
 Run as `python -m benchmarks.sequences [PART ...]`, with ODDSMITH_DATA set for the CRF parts.
 """
 
-import json
 import logging
+import multiprocessing
 import os
 import resource
-import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -117,50 +117,53 @@ def feature_dicts(sentence):
     ]
 
 
-def train_peer(X, y):
+def train_peer(X, y, max_iterations):
     import pycrfsuite
 
-    trainer = pycrfsuite.Trainer("lbfgs", {"c2": 1.0}, verbose=False)
+    options = {"c2": 1.0, "max_iterations": max_iterations}
+    trainer = pycrfsuite.Trainer("lbfgs", options, verbose=False)
     for tokens, labels in zip(X, y, strict=True):
         trainer.append(tokens, labels)
     with tempfile.TemporaryDirectory() as folder:
         trainer.train(f"{folder}/model")
-    last = trainer.logparser.last_iteration
-    return last["loss"], last["num"]
+    return [step["loss"] for step in trainer.logparser.iterations]
 
 
-def train_ours(X, y):
-    model = oddsmith.CRF(c2=1.0).fit(X, y)
-    return model.loss_, model.n_iter_
+def train_ours(X, y, max_iterations):
+    return oddsmith.CRF(c2=1.0, max_iterations=max_iterations).fit(X, y).losses_[1:].tolist()
 
 
-def measure_crf(side):
-    """In a process of its own, so that the peak of its resident memory is this side's alone."""
+def measure_crf(side, max_iterations):
     train = {"ours": train_ours, "peer": train_peer}[side]
     sentences, y = conll("train")
     X = list(map(feature_dicts, sentences))
-    train(X[:20], y[:20])  # loads the libraries
+    train(X[:200], y[:200], 3)  # loads the libraries
     before, began = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
-    loss, n_iter = train(X, y)
+    losses = train(X, y, max_iterations)
     seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(json.dumps([seconds, loss, n_iter, (peak - before) / 1024, peak / 1024]))
+    return seconds, (peak - before) / 1024, peak / 1024, losses
 
 
-def crf():
-    results = {}
-    for side in ("ours", "peer"):
-        job = f"from benchmarks.sequences import measure_crf; measure_crf({side!r})"
-        results[side] = json.loads(subprocess.check_output([sys.executable, "-c", job]))
-        print(
-            "CRF, CoNLL-2000, {}: {:.1f} s, loss {:.2f} after {} iterations, "
-            "{:.0f} MB for the fit, {:.0f} MB in all".format(side, *results[side]),
-            flush=True,
-        )
-    ours, peer = results.values()
-    assert ours[1] <= peer[1] * (1 + 1e-5)
+def in_own_process(side, max_iterations):
+    """So that the peak of resident memory is this side's alone."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        seconds, grown, peak, losses = pool.submit(measure_crf, side, max_iterations).result()
     print(
-        f"{peer[0] / ours[0]:.1f}x (target 2.5x), {ours[3] / peer[3]:.2f} of the memory (target 1)"
+        f"CRF, CoNLL-2000, {side}: {seconds:.1f} s for {len(losses)} iterations to a loss of "
+        f"{losses[-1]:.2f}; {grown:.0f} MB for the fit, {peak:.0f} MB in all",
+        flush=True,
     )
+    return seconds, grown, losses
+
+
+def crf(max_iterations):
+    """Both get the same limit. Then ours runs again, only until its loss is as low."""
+    peer_seconds, peer_memory, peer_losses = in_own_process("peer", max_iterations)
+    _, _, losses = in_own_process("ours", max_iterations)
+    enough = np.flatnonzero(np.array(losses) <= peer_losses[-1] * (1 + 1e-5))[0] + 1
+    seconds, memory, _ = in_own_process("ours", int(enough))
+    print(f"To an equal loss: {peer_seconds / seconds:.1f}x, target 2.5x")
+    print(f"Memory for the fit: {memory / peer_memory:.2f} of the peer's, target 1")
 
 
 def chunking():
@@ -181,7 +184,8 @@ def each(job, shapes):
 PARTS = {
     **{shape: each(baum_welch, [shape]) for shape in SHAPES},
     "viterbi": each(viterbi, SHAPES),
-    "crf": crf,
+    "crf": lambda: crf(50),
+    "crf-converged": lambda: crf(10_000),
     "chunking": chunking,
 }
 

@@ -70,7 +70,7 @@ def test_learns_the_weights_that_crfsuite_does(options):
     X, y = corpus()
     ours = CRF(**options, **TIGHT).fit(X, y)
     peer = sklearn_crfsuite.CRF(**options, **TIGHT).fit(X, y)
-    assert ours.loss_ == pytest.approx(peer.training_log_.last_iteration["loss"], abs=1e-4)
+    assert ours.losses_[-1] == pytest.approx(peer.training_log_.last_iteration["loss"], abs=1e-4)
     for name in ("state_features_", "transition_features_"):
         own, theirs = getattr(ours, name), getattr(peer, name)
         assert max(abs(own.get(key, 0) - theirs.get(key, 0)) for key in {*own, *theirs}) < 2e-3

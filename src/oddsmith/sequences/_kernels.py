@@ -4,6 +4,8 @@ The scaled passes raise every positive factor to at least `FLOOR`, so nothing un
 zero. That adds a little false mass, and the backward pass measures how much it could matter.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from oddsmith import simd, vectors
@@ -11,9 +13,19 @@ from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.compiling import inlined, kernel
 from oddsmith.simd import LANES, Lanes
 
+Unrolling: TypeAlias = tuple[int, ...]
+
 FLOOR = 1e-100
 _LOG_FLOOR = float(np.log(FLOOR))
 _MOST_LEVERAGE = 1e80  # times FLOOR, the largest share of the likelihood that may be false
+
+_MOST_UNROLLED = 2
+_RECENT_ROWS = 32  # a power of two
+
+
+def unrolling(width: int) -> Unrolling:
+    """A tuple's length is part of its type, so narrow chains compile to loops of known length."""
+    return (0,) * (width // LANES if width <= _MOST_UNROLLED * LANES else 0)
 
 
 @inlined
@@ -25,16 +37,15 @@ def _at(flat: FloatArray, position: int) -> float:
 def _row_peak(values: FloatArray, first: int, width: int) -> float:
     """The row's largest value, or 0 if it rules out every state."""
     peaks = simd.load(values, first)
-    for at in range(first + LANES, first + width, LANES):
-        peaks = simd.maximum(peaks, simd.load(values, at))
+    for lane in range(1, width // LANES):
+        peaks = simd.maximum(peaks, simd.load(values, first + lane * LANES))
     peak: float = simd.largest(peaks)
     return peak if peak > -np.inf else 0.0
 
 
 @inlined
-def _product(flat: FloatArray, first: int, matrix: FloatArray, at: int) -> Lanes:
+def _product(flat: FloatArray, first: int, matrix: FloatArray, at: int, width: int) -> Lanes:
     """One lane's worth of the row at `first` times the matrix."""
-    width = len(matrix)
     even = odd = simd.splat(0.0)
     for quad in range(width // LANES):
         i, cell = first + quad * LANES, quad * LANES * width + at
@@ -46,9 +57,8 @@ def _product(flat: FloatArray, first: int, matrix: FloatArray, at: int) -> Lanes
 
 
 @inlined
-def _best_sum(flat: FloatArray, first: int, matrix: FloatArray, at: int) -> Lanes:
+def _best_sum(flat: FloatArray, first: int, matrix: FloatArray, at: int, width: int) -> Lanes:
     """`_product`, with max for plus and plus for times."""
-    width = len(matrix)
     best = simd.splat(-np.inf)
     for quad in range(width // LANES):
         i, cell = first + quad * LANES, quad * LANES * width + at
@@ -60,10 +70,37 @@ def _best_sum(flat: FloatArray, first: int, matrix: FloatArray, at: int) -> Lane
     return best
 
 
+@inlined
+def _add_pairs(
+    filtered: FloatArray, flat: FloatArray, first: int, n_rows: int, pairs: FloatArray, width: int
+) -> None:
+    """Add the outer products of a few rows at once, which keeps the sums in registers."""
+    for quad in range(width // LANES):
+        for lane in range(width // LANES):
+            cell = (quad * width + lane) * LANES
+            a, b = simd.load(pairs, cell), simd.load(pairs, cell + width)
+            c, d = simd.load(pairs, cell + 2 * width), simd.load(pairs, cell + 3 * width)
+            for row in range(n_rows):
+                own, j = (
+                    simd.load(filtered, row * width + lane * LANES),
+                    first + row * width + quad * LANES,
+                )
+                a = simd.multiply_add(own, _at(flat, j), a)
+                b = simd.multiply_add(own, _at(flat, j + 1), b)
+                c = simd.multiply_add(own, _at(flat, j + 2), c)
+                d = simd.multiply_add(own, _at(flat, j + 3), d)
+            simd.store(pairs, cell, a)
+            simd.store(pairs, cell + width, b)
+            simd.store(pairs, cell + 2 * width, c)
+            simd.store(pairs, cell + 3 * width, d)
+
+
 @kernel
-def exponentiate(scores: FloatArray, factors: FloatArray, peaks: FloatArray) -> None:
+def exponentiate(
+    lanes: Unrolling, scores: FloatArray, factors: FloatArray, peaks: FloatArray
+) -> None:
     """Each row's scores as factors of at most 1, and the logarithm that was taken out."""
-    n_rows, width = scores.shape
+    n_rows, width = len(scores), len(lanes) * LANES or scores.shape[1]
     for row in range(n_rows):
         peak = peaks[row] = _row_peak(scores, row * width, width)
         for lane in range(width // LANES):
@@ -77,6 +114,7 @@ def exponentiate(scores: FloatArray, factors: FloatArray, peaks: FloatArray) -> 
 
 @kernel
 def forward(
+    lanes: Unrolling,
     factors: FloatArray,
     peaks: FloatArray,
     offsets: IntArray,
@@ -89,7 +127,7 @@ def forward(
 
     A row is scaled only when the next one uses it, so the division overlaps the product.
     """
-    width, flat = len(start), alpha.reshape(-1)
+    width, flat = len(lanes) * LANES or len(start), alpha.reshape(-1)
     for sequence in range(len(offsets) - 1):
         scale, product, logged = 1.0, 1.0, 0.0
         first = offsets[sequence]
@@ -100,7 +138,7 @@ def forward(
                 if row == first:
                     predicted = simd.load(start, at)
                 else:
-                    predicted = _product(flat, (row - 1) * width, transitions, at)
+                    predicted = _product(flat, (row - 1) * width, transitions, at, width)
                 joint = predicted * (simd.load(factors, row * width + at) * scale)
                 joint = simd.maximum(joint, simd.where_less(0.0, joint, FLOOR, 0.0))
                 simd.store(alpha, row * width + at, joint)
@@ -116,6 +154,7 @@ def forward(
 
 @kernel
 def backward(
+    lanes: Unrolling,
     factors: FloatArray,
     scales: FloatArray,
     offsets: IntArray,
@@ -129,29 +168,28 @@ def backward(
     `arrivals` is the transposed transition matrix, and its product with `pairs` is the transposed
     expected counts. `factors` is overwritten with each row's message to the row before.
     """
-    width, flat = len(arrivals), factors.reshape(-1)
-    leverage = simd.splat(0.0)
-    for sequence in range(len(offsets) - 1):
+    width, flat = len(lanes) * LANES or len(arrivals), factors.reshape(-1)
+    leverage, recent = simd.splat(0.0), np.empty(_RECENT_ROWS * width)
+    for sequence in range(len(offsets) - 2, -1, -1):
         last, weight = offsets[sequence + 1] - 1, weights[sequence]
         for row in range(last, offsets[sequence] - 1, -1):
-            scale, later = scales[row], (row + 1) * width
+            scale, later, kept = scales[row], (row + 1) * width, row & (_RECENT_ROWS - 1)
+            share = 0.0 if row == last else scale * weight
             for lane in range(width // LANES):
                 at, here = lane * LANES, row * width + lane * LANES
                 joint = simd.load(alpha, here)
-                beta = simd.splat(1.0) if row == last else _product(flat, later, arrivals, at)
+                beta = (
+                    simd.splat(1.0) if row == last else _product(flat, later, arrivals, at, width)
+                )
                 beta *= simd.where_less(0.0, joint, scale, 0.0)
                 leverage = simd.maximum(leverage, beta)
                 simd.store(factors, here, simd.load(factors, here) * beta)
                 simd.store(alpha, here, joint * weight * beta)
-                if row < last:
-                    filtered = joint * (scale * weight)
-                    for quad in range(width // LANES):
-                        for j in range(quad * LANES, quad * LANES + LANES):
-                            cell = j * width + at
-                            seen = simd.load(pairs, cell)
-                            simd.store(
-                                pairs, cell, simd.multiply_add(filtered, _at(flat, later + j), seen)
-                            )
+                simd.store(recent, kept * width + at, joint * share)
+            if kept == 0:
+                _add_pairs(
+                    recent, flat, later, min(_RECENT_ROWS, len(alpha) - 1 - row), pairs, width
+                )
     return bool(simd.largest(leverage) < _MOST_LEVERAGE)
 
 
@@ -174,7 +212,9 @@ def log_forward(
             for at in range(0, width, LANES):
                 predicted = simd.load(log_start, at)
                 if row > offsets[sequence]:
-                    peaks = simd.maximum(_best_sum(flat, before, log_transitions, at), -1e308)
+                    peaks = simd.maximum(
+                        _best_sum(flat, before, log_transitions, at, width), -1e308
+                    )
                     sums = simd.splat(0.0)
                     for i in range(width):
                         term = _at(flat, before + i) + simd.load(log_transitions, i * width + at)
@@ -224,6 +264,7 @@ def log_backward(
 
 @kernel
 def viterbi(
+    lanes: Unrolling,
     scores: FloatArray,
     offsets: IntArray,
     log_start: FloatArray,
@@ -236,7 +277,8 @@ def viterbi(
 
     The way back is found again from them, which costs less than storing every pointer.
     """
-    width, flat, arrivals = len(log_start), scores.reshape(-1), log_arrivals.reshape(-1)
+    width = len(lanes) * LANES or len(log_start)
+    flat, arrivals = scores.reshape(-1), log_arrivals.reshape(-1)
     for sequence in range(len(offsets) - 1):
         first, last = offsets[sequence], offsets[sequence + 1] - 1
         shifts = 0.0
@@ -248,7 +290,7 @@ def viterbi(
                 if row == first:
                     best = simd.load(log_start, at)
                 else:
-                    best = _best_sum(flat, (row - 1) * width, log_transitions, at)
+                    best = _best_sum(flat, (row - 1) * width, log_transitions, at, width)
                 own = simd.load(scores, row * width + at) - shift
                 simd.store(scores, row * width + at, best + own)
         state = 0

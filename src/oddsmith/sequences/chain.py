@@ -22,7 +22,7 @@ Scorer: TypeAlias = Callable[[slice], FloatArray]
 """Gives fresh log-potentials for some rows, padded as by `vectors.start_scores`."""
 
 MAX_STATES = 2_000
-_PIECE_CELLS = 1 << 17
+_PIECE_CELLS = 1 << 18
 _SURE_FACTOR = 1e-35  # when no factor is smaller, the floors cannot matter to a forward pass
 
 
@@ -66,7 +66,7 @@ class Chain:
         counts, n = np.zeros_like(self._arrivals), len(self)
         factors, scales, alpha, log_likelihood = self._forward(scorer, span)
         if np.isfinite(log_likelihood).all() and _kernels.backward(
-            factors, scales, span.local, weights, self._arrivals, alpha, counts
+            self._lanes, factors, scales, span.local, weights, self._arrivals, alpha, counts
         ):
             return Smoothed(alpha, (counts * self._arrivals).T[:n, :n], log_likelihood)
         del factors, alpha
@@ -127,7 +127,7 @@ class Chain:
     def _viterbi(self, scores: FloatArray, span: Span) -> tuple[IntArray, FloatArray]:
         path, tops = np.empty(span.n_rows, dtype=np.int64), np.empty(len(span))
         matrices = (self._log_start, self._log_departures, self._log_arrivals)
-        _kernels.viterbi(scores, span.local, *matrices, path, tops)
+        _kernels.viterbi(self._lanes, scores, span.local, *matrices, path, tops)
         return path, tops
 
     def _forward(
@@ -137,7 +137,14 @@ class Chain:
         factors = self._scores(scorer, span, scales)
         alpha, log_likelihood = np.empty_like(factors), np.empty(len(span))
         _kernels.forward(
-            factors, scales, span.local, self._start, self._departures, alpha, log_likelihood
+            self._lanes,
+            factors,
+            scales,
+            span.local,
+            self._start,
+            self._departures,
+            alpha,
+            log_likelihood,
         )
         lengths = span.lengths
         log_likelihood += (lengths > 0) * (self._start_peak + (lengths - 1) * self._transition_peak)
@@ -156,7 +163,7 @@ class Chain:
         if span.n_rows <= 2 * self.piece_rows:
             scores = scorer(span.rows)
             if peaks is not None:
-                _kernels.exponentiate(scores, scores, peaks)
+                _kernels.exponentiate(self._lanes, scores, scores, peaks)
             return scores
         whole, first = np.empty((span.n_rows, padded(len(self)))), span.rows.start
 
@@ -165,10 +172,14 @@ class Chain:
             if peaks is None:
                 whole[rows] = scores
             else:
-                _kernels.exponentiate(scores, whole[rows], peaks[rows])
+                _kernels.exponentiate(self._lanes, scores, whole[rows], peaks[rows])
 
         threads.map_blocks(fill, span.n_rows, self.piece_rows)
         return whole
+
+    @cached_property
+    def _lanes(self) -> _kernels.Unrolling:
+        return _kernels.unrolling(padded(len(self)))
 
     @cached_property
     def _log_start(self) -> FloatArray:
@@ -205,6 +216,12 @@ class Chain:
     @cached_property
     def _mixes(self) -> bool:
         return bool(self._arrivals[: len(self), : len(self)].min() > _SURE_FACTOR)
+
+
+def copying(scores: FloatArray, span: Span) -> Scorer:
+    """A scorer for a span whose scores are already at hand."""
+    first = span.rows.start
+    return lambda rows: scores[rows.start - first : rows.stop - first].copy()
 
 
 def check_possible(log_likelihood: FloatArray, span: Span, cause: str) -> None:

@@ -67,7 +67,8 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     ----------
     classes_ : list
         The labels, sorted.
-    loss_ : float
+    losses_ : array
+        The loss at the start, and after each step.
     n_iter_ : int
     converged_ : bool
     """
@@ -135,7 +136,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             del examples
             minimum = minimize(loss, c1, loss.units, search)
         self._templates, self._weights = templates, loss.trained(minimum.weights, attributes)
-        self.classes_, self.loss_ = classes, float(minimum.losses[-1])
+        self.classes_, self.losses_ = classes, minimum.losses
         self.n_iter_, self.converged_ = len(minimum.losses) - 1, minimum.converged
         if not minimum.converged and self.n_iter_ != self.max_iterations:
             warn("Training stalled before it converged. Rescale large features, or raise c2.")

@@ -35,7 +35,7 @@ class Sequences:
             )
         weights = read_weights(sample_weight, len(self.span))
         weights = np.ones(len(self.span)) if weights is None else weights
-        if not weights @ self.span.lengths:
+        if not self.span.lengths[weights > 0].any():
             raise DataError("There are no steps to learn from. Give at least one sequence.")
         return weights
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -37,16 +38,16 @@ class Span:
     def n_rows(self) -> int:
         return int(self.offsets[-1] - self.offsets[0])
 
-    @property
+    @cached_property
     def lengths(self) -> IntArray:
         return np.diff(self.offsets)
 
-    @property
+    @cached_property
     def local(self) -> IntArray:
         """The offsets, counted from this span's first row."""
         return np.asarray(self.offsets - self.offsets[0])
 
-    @property
+    @cached_property
     def beginnings(self) -> IntArray:
         """The first row of each sequence that has one, counted from this span's first row."""
         return self.local[:-1][self.lengths > 0]

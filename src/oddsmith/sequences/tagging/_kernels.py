@@ -1,5 +1,6 @@
 """Sparse products between tokens and weights.
 
+Entry e gives token `rows[e]` the attribute `ids[e]`, at `values[e]` or else 1.
 Attribute a owns the slots `bounds[a]` up to `bounds[a + 1]`, and slot s is for label `labels[s]`.
 An attribute with a slot for every padded label has them in order, and moves in whole lanes.
 """
@@ -14,7 +15,7 @@ from oddsmith.simd import LANES
 
 @kernel
 def add_scores(
-    starts: IntArray,
+    rows: AnyArray,
     ids: AnyArray,
     values: FloatArray,
     bounds: AnyArray,
@@ -22,23 +23,23 @@ def add_scores(
     weights: FloatArray,
     scores: FloatArray,
 ) -> None:
-    n_rows, width = scores.shape
-    for row in range(n_rows):
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            value = values[entry] if len(values) else 1.0
-            first, end = bounds[np.uint32(ids[entry])], bounds[np.uint32(ids[entry] + 1)]
-            if end - first == width:
-                for lane in range(width // LANES):
-                    at, own = row * width + lane * LANES, simd.load(weights, first + lane * LANES)
-                    simd.store(scores, at, simd.multiply_add(own, value, simd.load(scores, at)))
-            else:
-                for slot in range(np.uint64(first), np.uint64(end)):
-                    scores[row, labels[slot]] += weights[slot] * value
+    width = scores.shape[1]
+    for entry in range(len(ids)):
+        row = rows[entry]
+        value = values[entry] if len(values) else 1.0
+        first, end = bounds[np.uint32(ids[entry])], bounds[np.uint32(ids[entry] + 1)]
+        if end - first == width:
+            for lane in range(width // LANES):
+                at, own = row * width + lane * LANES, simd.load(weights, first + lane * LANES)
+                simd.store(scores, at, simd.multiply_add(own, value, simd.load(scores, at)))
+        else:
+            for slot in range(np.uint64(first), np.uint64(end)):
+                scores[row, labels[slot]] += weights[slot] * value
 
 
 @kernel
 def add_sums(
-    starts: IntArray,
+    rows: AnyArray,
     ids: AnyArray,
     values: FloatArray,
     bounds: AnyArray,
@@ -47,18 +48,18 @@ def add_sums(
     sums: FloatArray,
 ) -> None:
     """The transpose of `add_scores`: each slot gains its tokens' shares of its label."""
-    n_rows, width = shares.shape
-    for row in range(n_rows):
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            value = values[entry] if len(values) else 1.0
-            first, end = bounds[np.uint32(ids[entry])], bounds[np.uint32(ids[entry] + 1)]
-            if end - first == width:
-                for lane in range(width // LANES):
-                    at, own = first + lane * LANES, simd.load(shares, row * width + lane * LANES)
-                    simd.store(sums, at, simd.multiply_add(own, value, simd.load(sums, at)))
-            else:
-                for slot in range(np.uint64(first), np.uint64(end)):
-                    sums[slot] += shares[row, labels[slot]] * value
+    width = shares.shape[1]
+    for entry in range(len(ids)):
+        row = rows[entry]
+        value = values[entry] if len(values) else 1.0
+        first, end = bounds[np.uint32(ids[entry])], bounds[np.uint32(ids[entry] + 1)]
+        if end - first == width:
+            for lane in range(width // LANES):
+                at, own = first + lane * LANES, simd.load(shares, row * width + lane * LANES)
+                simd.store(sums, at, simd.multiply_add(own, value, simd.load(sums, at)))
+        else:
+            for slot in range(np.uint64(first), np.uint64(end)):
+                sums[slot] += shares[row, labels[slot]] * value
 
 
 @kernel

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import chain, compress
 from numbers import Real
 from operator import getitem
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.arrays import AnyArray, FloatArray, IntArray
 from oddsmith.errors import DataError
 from oddsmith.sequences.spans import Span
 
@@ -34,12 +34,27 @@ class Tokens:
     ids: Ids
     values: FloatArray  # beside `ids`, or empty when all are 1
 
-    def keeping(self, kept: BoolArray) -> Tokens:
-        if kept.all():
-            return self
-        starts = self.starts - np.searchsorted(np.flatnonzero(~kept), self.starts)
-        values = self.values[kept] if len(self.values) else self.values
-        return Tokens(self.span, starts, self.ids[kept], _unless_ones(values))
+    def entries(self, rows: slice) -> Entries:
+        sizes = np.diff(self.starts[rows.start : rows.stop + 1])
+        own = slice(self.starts[rows.start], self.starts[rows.stop])
+        owners = np.arange(len(sizes), dtype=np.uint16 if len(sizes) <= 2**16 else np.uint32)
+        return Entries(owners.repeat(sizes), self.ids[own], self.values[own])
+
+
+class Entries(NamedTuple):
+    """The attributes of some tokens, in any order."""
+
+    rows: AnyArray
+    ids: Ids
+    values: FloatArray  # empty when all are 1
+
+    def in_order(self, ranks: IntArray) -> Entries:
+        """By their attributes' ranks, without those of rank 0 or of value 0."""
+        own = ranks[self.ids] * (self.values != 0) if len(self.values) else ranks[self.ids]
+        keys = np.sort(own << 32 | np.arange(len(own)))
+        order = keys[np.searchsorted(keys, 1 << 32) :] & (2**32 - 1)
+        values = _unless_ones(self.values[order]) if len(self.values) else np.empty(0)
+        return Entries(self.rows[order], self.ids[order], values)
 
 
 class Vocabulary(dict[str, int]):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -11,12 +10,12 @@ from oddsmith import threads
 from oddsmith.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from oddsmith.distributions.base import ratio
 from oddsmith.errors import TooLargeError
-from oddsmith.sequences.chain import Chain
+from oddsmith.sequences.chain import Chain, copying
 from oddsmith.sequences.spans import Span
 from oddsmith.sequences.tagging import _kernels
-from oddsmith.sequences.tagging.tokens import LARGEST_VALUE, Tokens
-from oddsmith.sequences.tagging.weights import Names, Weights, token_scores
-from oddsmith.vectors import padded
+from oddsmith.sequences.tagging.tokens import LARGEST_VALUE, Entries, Tokens
+from oddsmith.sequences.tagging.weights import Names, Weights
+from oddsmith.vectors import padded, start_scores
 
 MAX_WEIGHTS = 200_000_000
 _SHARD_TOKENS = 16_384
@@ -56,12 +55,14 @@ class Loss:
         self._observed = np.concatenate([slots.sums, pairs])
         curvature = np.concatenate([slots.curvature, _curvature(pairs)]) + 2 * c2
         self.units = np.concatenate([slots.free, allowed]) / np.sqrt(curvature)
-        useful = (np.diff(self._bounds) > 0)[tokens.ids]
-        self._tokens = tokens.keeping(
-            useful & (tokens.values != 0) if len(tokens.values) else useful
-        )
+        # Sorted by their number of slots, entries take predictable branches and walk forward.
+        sizes = np.diff(self._bounds)
+        ranks = (np.argsort(np.argsort(sizes, kind="stable")) + 1) * (sizes > 0)
         shards = tokens.span.pieces(max(_SHARD_TOKENS, tokens.span.n_rows // _MOST_SHARDS))
-        self._shards = [shard.pieces(_PIECE_TOKENS) for shard in shards]
+        self._shards = [
+            [(p, tokens.entries(p.rows).in_order(ranks)) for p in shard.pieces(_PIECE_TOKENS)]
+            for shard in shards
+        ]
         self._sums = np.empty((min(threads.thread_count(), len(shards)), len(self.units)))
 
     def __call__(self, weights: FloatArray) -> tuple[float, FloatArray]:
@@ -94,18 +95,15 @@ class Loss:
         return vector[len(self._labels) :].reshape(self._n_labels, self._n_labels)
 
     def _expect(
-        self, chain: Chain, weights: FloatArray, pieces: list[Span], sums: FloatArray
+        self, chain: Chain, weights: FloatArray, shard: list[tuple[Span, Entries]], sums: FloatArray
     ) -> float:
         """Fill `sums` with each feature's expected total, and give the log-partition."""
-        tokens, layout = self._tokens, (self._bounds, self._labels)
-        scorer = partial(
-            token_scores, tokens, bounds=layout[0], labels=layout[1], values=weights, n=len(chain)
-        )
         sums[:], log_partition = 0.0, 0.0
-        for piece in pieces:
-            smoothed = chain.smooth(scorer, piece, self._sequence_weights)
-            starts = tokens.starts[piece.rows.start :]
-            _kernels.add_sums(starts, tokens.ids, tokens.values, *layout, smoothed.posterior, sums)
+        for piece, entries in shard:
+            scores = start_scores(chain.log_start, piece.n_rows)
+            _kernels.add_scores(*entries, self._bounds, self._labels, weights, scores)
+            smoothed = chain.smooth(copying(scores, piece), piece, self._sequence_weights)
+            _kernels.add_sums(*entries, self._bounds, self._labels, smoothed.posterior, sums)
             self._transitions(sums)[:] += smoothed.transitions
             own_weights = self._sequence_weights[piece.sequences]
             log_partition += _kernels.dot(smoothed.log_likelihood, own_weights)

@@ -82,14 +82,6 @@ class Weights:
         return Chain(np.zeros(len(self.transitions)), self.transitions)
 
     def scores(self, tokens: Tokens, rows: slice) -> FloatArray:
-        return token_scores(tokens, rows, self.bounds, self.labels, self.values, len(self.chain))
-
-
-def token_scores(
-    tokens: Tokens, rows: slice, bounds: AnyArray, labels: AnyArray, values: FloatArray, n: int
-) -> FloatArray:
-    """Padded scores for each of `n` labels."""
-    scores = vectors.start_scores(np.zeros(n), rows.stop - rows.start)
-    starts = tokens.starts[rows.start :]
-    _kernels.add_scores(starts, tokens.ids, tokens.values, bounds, labels, values, scores)
-    return scores
+        scores = vectors.start_scores(np.zeros(len(self.chain)), rows.stop - rows.start)
+        _kernels.add_scores(*tokens.entries(rows), self.bounds, self.labels, self.values, scores)
+        return scores

@@ -31,6 +31,8 @@ MANY = [str(n * 7) for n in range(300)]
         (["1", "NA", "N/A", "#N/A", "?", "null", "None", "nan", "-", "#DIV/0!"], [1] + [None] * 9),
         (["TRUE", "false", "NA"], [True, False, None]),
         (["NA", "None", "?", "EU", "#N/A", " "], ["NA", "None", "?", "EU", None, None]),
+        ([*(f"{n},5" for n in MANY), "1.000,5"], [*(int(n) + 0.5 for n in MANY), 1000.5]),
+        ([*(f"{n}.5" for n in MANY), "nan", "1,000"], [*(int(n) + 0.5 for n in MANY), None, 1e3]),
         ([*MANY, "NA", "1.5"], [*map(float, MANY), None, 1.5]),
     ],
 )
@@ -87,6 +89,7 @@ def test_another_column_can_settle_the_mark(tmp_path):
         (["$1", "£2"], [1, 2], "mixes currencies"),
         (["12%", "12"], [0.12, 12], "percent sign"),
         (["Good", "good", "good ", "BAD", "bad", "bad"], ["good"] * 3 + ["bad"] * 3, "--keep-case"),
+        (["none", "None", "none", "bank"], ["none"] * 3 + ["bank"], "--keep-case"),
         (["Y", "y", "Y"], ["Y"] * 3, "--keep-case"),
         (["Aa", "aa", "AA"], ["Aa", "aa", "AA"], "kept apart"),
     ],
@@ -108,6 +111,11 @@ def test_a_word_among_numbers_asks_for_a_flag(tmp_path, numbers):
         column(tmp_path, cells)
     assert column(tmp_path, cells, missing="Unknown") == [*map(int, numbers), None]
     assert column(tmp_path, cells, categorical="X") == cells
+
+
+def test_na_among_numeric_labels_is_missing(tmp_path):
+    found = column(tmp_path, ["0", "1", "NA", "?", "None"], categorical="x")
+    assert found == ["0", "1", None, None, "None"]
 
 
 def test_a_number_can_mean_missing(tmp_path):

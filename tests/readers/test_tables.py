@@ -122,6 +122,11 @@ def test_a_bad_json_line_is_given_by_number(tmp_path, line):
         read(tmp_path, f'{{"a": 1}}\n\n{line}\n')
 
 
+def test_a_parquet_file_cut_short(tmp_path):
+    with pytest.raises(DataError, match="not a whole Parquet file"):
+        read(tmp_path, content_of(CLEAN, "parquet")[:-20])
+
+
 def test_a_parquet_file_too_large_to_hold(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "MAX_CELLS_AT_ONCE", 10)
     with pytest.raises(TooLargeError, match="fit_batches"):
@@ -143,7 +148,7 @@ def test_a_misspelt_option_gets_a_suggestion(tmp_path, options, meant):
         read(tmp_path, CLEAN.write_csv(), **options)
 
 
-@pytest.mark.parametrize("suffix", [*SUFFIXES, "arff"])
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "arff"])
 @settings(max_examples=40)
 @given(
     place=st.floats(0, 1),

@@ -129,19 +129,12 @@ def _writing_parquet(path: Path) -> Iterator[Write]:
         def write(table: pl.DataFrame) -> None:
             parts.append(Path(folder, f"{len(parts)}.parquet").absolute())
             with _as_os_error():
-                table.write_parquet(parts[-1])
+                table.write_parquet(parts[-1], compression="lz4", statistics=False)
 
         yield write
-        if len(parts) == 1:
-            shutil.copyfile(parts[0], path)
-        else:
-            whole = (
-                pl.scan_parquet(parts, glob=False, hive_partitioning=False)
-                if parts
-                else pl.LazyFrame()
-            )
-            with _as_os_error(), path.open("wb") as file:
-                whole.sink_parquet(file)
+        whole = pl.scan_parquet(parts, glob=False, hive_partitioning=False) if parts else None
+        with _as_os_error(), path.open("wb") as file:
+            (pl.LazyFrame() if whole is None else whole).sink_parquet(file)
 
 
 @contextmanager

@@ -153,11 +153,11 @@ def _weights(rows: pl.DataFrame, path: Path, request: Request) -> pl.Series:
     values = weights.to_numpy()
     for row in np.flatnonzero(~(np.isfinite(values) & (values >= 0)))[:1].tolist():
         _refuse(path, rows["line"][row], "a row's weight must be a number, zero or more")
-    if not request.others_as_text and not request.kinds_of([WEIGHT_COLUMN]):
+    if not request.kinds_of([WEIGHT_COLUMN]):
+        otherwise = "it has no effect" if request.others_as_text else "it is taken for a feature"
         warn(
-            f"{path} has row weights, which are in the column {WEIGHT_COLUMN!r}. Give --weight "
-            f"{WEIGHT_COLUMN}, or in Python move the column to sample_weight: left in the table, "
-            "it is a feature."
+            f"{path} has row weights, which are in the column {WEIGHT_COLUMN!r}. Unless it is "
+            f"given as the weights (--weight {WEIGHT_COLUMN}, or sample_weight), {otherwise}."
         )
     return weights.alias(WEIGHT_COLUMN)
 

@@ -18,7 +18,7 @@ class Conversion:
     plain: bool = False  # every cell is already as polars would write it
     mark: DecimalMark = "point"
     order: DateOrder = "day-first"
-    respelt: Mapping[str, str] = field(default_factory=dict)
+    respelt: Mapping[str, str | None] = field(default_factory=dict)
 
     def apply(self, column: pl.Series) -> pl.Series:
         if self.dtype == pl.String:

@@ -1,7 +1,7 @@
 """CSV and its kin, block by block. Polars parses tidy blocks, and `records` the others."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from oddsmith.readers.records import UnclosedQuote, split_records
 from oddsmith.readers.text import MAX_LINE_BYTES, count_lines, line_blocks
 
 _SNIFFED_BYTES = 1 << 20
+_COLUMNS_PER_BLOCK, _MOST_BLOCKS = 100, 8
 _QUOTE, _LINE_FEED = b'"\n'
 
 _Parsed = tuple[pl.DataFrame, IntArray, bytes]
@@ -39,7 +40,7 @@ def read_batches(
     head = b"".join(head.split(b"\n", line - 1)[line - 1 :])
     parser = _Parser(path, dialect, request.options.ragged, plain_types)
     rest, last_row = b"", None
-    for block, fraction in chain([(head, done)], blocks):
+    for block, fraction in _gathered(chain([(head, done)], blocks), len(dialect.names)):
         block = rest + block + (b"\n" if block and not block.endswith(b"\n") else b"")
         cells, lines, rest = parser.tidy(block, line) or parser.untidy(block, line)
         line += count_lines(block) - count_lines(rest)
@@ -64,6 +65,12 @@ def read_batches(
     parser.warn_of_skipped()
     if last_row:
         header.warn_of_totals(*last_row)
+
+
+def _gathered(blocks: Iterator[tuple[bytes, float]], width: int) -> Iterator[tuple[bytes, float]]:
+    """Each batch has a cost for each column, so a wide file takes several blocks at a time."""
+    while group := list(islice(blocks, min(1 + width // _COLUMNS_PER_BLOCK, _MOST_BLOCKS))):
+        yield b"".join(block for block, _ in group), group[-1][1]
 
 
 class _Parser:

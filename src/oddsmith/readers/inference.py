@@ -44,8 +44,7 @@ def infer_conversions(
             dtype = _supertype([*_typed_as("date", survey), *written]) or pl.Date()
             conversions[name] = Conversion(dtype, order=order)
         else:
-            keep_case = options.keep_case or request.others_as_text  # a model matches loosely
-            conversions[name] = _category(name, survey, name in wanted, keep_case)
+            conversions[name] = _category(name, survey, name in wanted, request)
     return conversions
 
 
@@ -133,23 +132,29 @@ def _warn_of_mixed_units(name: str, survey: Survey) -> None:
         )
 
 
-def _category(name: str, survey: Survey, wanted: bool, keep_case: bool) -> Conversion:
+def _category(name: str, survey: Survey, wanted: bool, request: Request) -> Conversion:
     given = _given_type(survey)
     if given is not None and kind_of(given) == "category":
         return Conversion(given, plain=True)
-    words = {word.lower() for word in survey.words}
+    words = survey.words
     only_words = not any(trait in survey for trait in ("number", "date", "declared"))
     only_flags = words <= {"true", "false"} and all(dtype == pl.Boolean for dtype in survey.dtypes)
     if not wanted and words and only_words and only_flags:
         return Conversion(pl.Boolean())
-    respelt = {} if keep_case or len(survey.words) > MOST_WORDS else _usual_spellings(name, survey)
+    respelt: dict[str, str | None] = {}
+    # In a file to be scored a label must not depend on other rows. The model matches it loosely.
+    if not request.others_as_text and len(survey.labels) <= MOST_WORDS:
+        if "number" in survey and not words:  # NA among 0s and 1s is no third class
+            respelt |= dict.fromkeys(label for label in survey.labels if label.lower() != "none")
+        elif not request.options.keep_case:
+            respelt |= _usual_spellings(name, survey)
     return Conversion(pl.String(), plain="untidy" not in survey, respelt=respelt)
 
 
 def _usual_spellings(name: str, survey: Survey) -> dict[str, str]:
     """Labels that differ only in case or spacing all take their most frequent spelling."""
     groups = defaultdict(list)
-    for word in sorted(survey.words, key=lambda word: (-survey.words[word], word)):
+    for word in sorted(survey.labels, key=lambda word: (-survey.labels[word], word)):
         groups[" ".join(word.split()).casefold()].append(word)
     clashes = {key: words for key, words in groups.items() if len(words) > 1}
     if not clashes:

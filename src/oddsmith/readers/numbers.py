@@ -37,19 +37,21 @@ def with_readings(cells: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def with_point_for_comma(text: pl.Expr) -> pl.Expr:
+def with_point_for_comma(text: pl.Series) -> pl.Series:
     """Null where there is a point already, which may part thousands."""
-    return pl.when(~text.str.contains(".", literal=True)).then(text.str.replace(",", "."))
+    cell = pl.first()
+    swapped = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", "."))
+    return text.to_frame().select(swapped).to_series()
 
 
 def parse_numbers(text: pl.Series, mark: DecimalMark, dtype: pl.DataType) -> pl.Series:
     """`mark` decides only the cells that could be read either way. Words become null."""
-    plain = pl.first() if mark == "point" else with_point_for_comma(pl.first())
-    values = text.to_frame().select(plain.cast(dtype, strict=False)).to_series()
+    values = (text if mark == "point" else with_point_for_comma(text)).cast(dtype, strict=False)
     if values.null_count() > text.null_count():
         rows = (values.is_null() & text.is_not_null()).arg_true()
         values = values.scatter(rows, _parse_dressed(text[rows], mark, dtype))
-    return values.fill_nan(None) if dtype.is_float() else values
+    has_nan = dtype.is_float() and values.is_nan().any()
+    return values.fill_nan(None) if has_nan else values
 
 
 def _parse_dressed(text: pl.Series, mark: DecimalMark, dtype: pl.DataType) -> pl.Series:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
+from oddsmith import threads
+from oddsmith.arrays import BoolArray
 from oddsmith.readers import dates, numbers
 from oddsmith.readers.batch import RawBatch
 
@@ -16,13 +20,13 @@ SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", 
 MOST_WORDS = 1000  # distinct words and numbers are remembered up to these counts
 MOST_NUMERALS = 32
 
-_MARKERS = (
+MARKERS = (
     *("na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat"),
     *("null", "(null)", "\\n", "nil", "none", "missing", "?", ".", "..", "-", "--", "---"),
     *("\u2013", "\u2014"),
 )
-_HEAD_ROWS = 100
-_SURE_DECIMAL = r"^-?(?:0[{0}][0-9]+|[0-9]+[{0}](?:[0-9][0-9]?|[0-9]{{4,}}))$"
+_HEAD_ROWS = 64
+_WHOLE = re.compile(r"(?m)^-?[1-9][0-9]{0,17}$")
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,15 @@ class Survey:
 
     seen: dict[str, Sighting] = field(default_factory=dict)
     dtypes: list[pl.DataType] = field(default_factory=list)  # those that the file itself gave
-    words: Counter[str] = field(default_factory=Counter)
+    labels: Counter[str] = field(default_factory=Counter)  # words and markers
     numerals: set[str] = field(default_factory=set)
 
     def __contains__(self, trait: str) -> bool:
         return trait in self.seen
+
+    @property
+    def words(self) -> set[str]:
+        return {label.lower() for label in self.labels}.difference(MARKERS)
 
     def count(self, trait: str) -> int:
         return self.seen[trait].count if trait in self.seen else 0
@@ -54,8 +62,8 @@ class Survey:
             first = self.seen.get(trait, sighting)
             self.seen[trait] = replace(first, count=self.count(trait) + sighting.count)
         self.dtypes += [dtype for dtype in later.dtypes if dtype not in self.dtypes]
-        if len(self.words) <= MOST_WORDS:
-            self.words.update(later.words)
+        if len(self.labels) <= MOST_WORDS:
+            self.labels.update(later.labels)
         self.numerals = set(islice(self.numerals | later.numerals, MOST_NUMERALS))
 
 
@@ -90,17 +98,23 @@ def _survey_texts(batch: RawBatch, texts: dict[str, pl.Series], surveys: dict[st
     cells = _distinct_cells(texts).with_columns(text=pl.col("raw").str.strip_chars())
     traits = _traits()
     found = _with_readings(cells).select("column", "raw", "text", "count", **traits)
+    rows: dict[tuple[str, str], int] = {}  # one cell is often the first of several traits
     for trait in (trait for trait in traits if found[trait].any()):
         sightings = found.filter(trait).group_by("column").agg(pl.sum("count"), pl.first("raw"))
         for name, count, raw in sightings.iter_rows():
-            row = texts[name].index_of(raw) or 0
-            shown = batch.cells[name][row].strip()[:60]
-            surveys[name].seen[trait] = Sighting(count, shown, batch.place(row))
+            if (row := rows.get((name, raw))) is None:
+                row = rows[name, raw] = (
+                    0 if texts[name][0] == raw else texts[name].index_of(raw) or 0
+                )
+            shown = batch.cells[name][row] if name in batch.numerals else raw
+            surveys[name].seen[trait] = Sighting(count, shown.strip()[:60], batch.place(row))
     words = (
-        found.filter("word").group_by("column", pl.col("text").str.normalize()).agg(pl.sum("count"))
+        found.filter(pl.col("word") | pl.col("marker"))
+        .group_by("column", pl.col("text").str.normalize())
+        .agg(pl.sum("count"))
     )
     for name, text, count in words.group_by("column").head(MOST_WORDS + 1).iter_rows():
-        surveys[name].words[text] = count
+        surveys[name].labels[text] = count
     numerals = found.filter("number").group_by("column").agg(pl.col("text").head(MOST_NUMERALS))
     for name, spellings in numerals.iter_rows():
         surveys[name].numerals = set(spellings)
@@ -119,52 +133,49 @@ def _with_readings(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def _distinct_cells(texts: dict[str, pl.Series]) -> pl.DataFrame:
-    """Each column's cells in order of first appearance, with their counts.
-
-    In a column of many values, the first cells stand for all the ordinary ones after them.
-    """
-    columns = pl.DataFrame({str(position): c for position, c in enumerate(texts.values())})
-    is_long = len(columns) > _HEAD_ROWS
-    tests = (_is_ordinary(column) for column in columns if is_long)
-    ordinary = columns.select(test for test in tests if test is not None)
-    parts = []
-    for column, name in zip(columns, texts, strict=True):
-        is_ordinary = ordinary.get_column(column.name, default=None)
-        parts.append(_counted(column.alias("raw"), is_ordinary).with_columns(column=pl.lit(name)))
-    return pl.concat(parts).collect()
+    """Each column's cells in order of first appearance, with their counts."""
+    counted = threads.map_tasks(_counted, list(texts.values()))
+    sizes = [len(cells) for cells in counted]
+    return pl.concat(counted).with_columns(
+        column=pl.Series(list(texts))[np.repeat(range(len(sizes)), sizes)]
+    )
 
 
-def _counted(column: pl.Series, is_ordinary: pl.Series | None) -> pl.LazyFrame:
-    count = pl.len().cast(pl.Int64)
-    if is_ordinary is not None:
-        rows = is_ordinary.arg_true()
-        count += (pl.first("raw") == column[rows[0]]) * max(len(rows) - _HEAD_ROWS, 0)
-        column = column.filter((~is_ordinary).scatter(rows.head(_HEAD_ROWS), True))
-    cells = column.drop_nulls().to_frame().lazy()
-    return cells.group_by("raw", maintain_order=True).agg(count=count)
+def _counted(column: pl.Series) -> pl.DataFrame:
+    """In a column of many values, the first cells stand for all the ordinary ones after them."""
+    cells, unseen = column.alias("raw").drop_nulls(), 0
+    ordinary = _ordinary(cells)
+    if ordinary is not None:
+        first = cells[int(ordinary.argmax())]
+        ordinary[:_HEAD_ROWS] = False
+        unseen = int(ordinary.sum())
+        if unseen == len(cells) - _HEAD_ROWS:  # a clean column: too few are left to need a query
+            counts = Counter(cells.head(_HEAD_ROWS).to_list()) + Counter({first: unseen})
+            return pl.DataFrame({"raw": list(counts), "count": list(counts.values())})
+        cells = cells.filter(pl.Series(~ordinary))
+    count = pl.len().cast(pl.Int64) + ((pl.first("raw") == first) * unseen if unseen else 0)
+    return cells.to_frame().group_by("raw", maintain_order=True).agg(count=count)
 
 
-def _is_ordinary(column: pl.Series) -> pl.Expr | None:
-    """A quick test for cells that can have no trait that matters and the first cells lack."""
-    head, text = column.drop_nulls().head(_HEAD_ROWS).unique(), pl.col(column.name)
-    if len(head) <= MOST_NUMERALS:
+def _ordinary(cells: pl.Series) -> BoolArray | None:
+    """A quick test for cells that can have no trait that matters and that the first ones lack."""
+    head = set(cells.head(_HEAD_ROWS).to_list())
+    if len(cells) <= _HEAD_ROWS or len(head) <= MOST_NUMERALS:
         return None
+    sample = "\n".join(head)
+    wholes = len(_WHOLE.findall(sample))
     for mark in ".,":
-        if (
-            head.str.contains(_SURE_DECIMAL.format(mark)).any()
-            and _n_numbers(head, mark) > MOST_NUMERALS
-        ):
-            plain = text if mark == "." else numbers.with_point_for_comma(text)
-            return plain.cast(pl.Float64, strict=False).is_finite().fill_null(False)
-    if head.str.contains("^-?[1-9][0-9]{0,17}$").sum() > MOST_NUMERALS:
-        padded = text.str.starts_with("0") & (text.str.len_bytes() > 1)
-        return text.cast(pl.Int64, strict=False).is_not_null() & ~padded
-    is_iso = dates.parse_iso(head) is not None and dates.parse_iso(column) is not None
-    return text.is_not_null() if is_iso else None
-
-
-def _n_numbers(text: pl.Series, mark: str) -> int:
-    return text.str.replace(mark, ".", literal=True).cast(pl.Float64, strict=False).count()
+        decimals = re.findall(rf"(?m)^-?([0-9]+)[{mark}]([0-9]+)$", sample)
+        is_sure = any(whole == "0" or len(fraction) != 3 for whole, fraction in decimals)
+        if is_sure and wholes + len(decimals) > MOST_NUMERALS:
+            plain = cells if mark == "." else numbers.with_point_for_comma(cells)
+            return np.asarray(np.isfinite(plain.cast(pl.Float64, strict=False).to_numpy()))
+    if wholes <= MOST_NUMERALS:
+        return None if dates.parse_iso(cells) is None else np.ones(len(cells), dtype=bool)
+    text = pl.first()
+    padded = text.str.starts_with("0") & (text.str.len_bytes() > 1)
+    test = text.cast(pl.Int64, strict=False).is_not_null() & ~padded
+    return cells.to_frame().select(test).to_series().to_numpy(writable=True)
 
 
 def _traits() -> dict[str, pl.Expr]:
@@ -173,7 +184,7 @@ def _traits() -> dict[str, pl.Expr]:
     reading = pl.coalesce(point, comma)
     number, date = reading.is_not_null(), pl.coalesce(day_first, month_first).is_not_null()
     hole = (text == "") | text.is_in(SPREADSHEET_ERRORS)
-    marker = text.str.to_lowercase().is_in(_MARKERS) & ~hole
+    marker = text.str.to_lowercase().is_in(MARKERS) & ~hole
     either = point != comma
     whole = reading.str.contains(r"^-?[0-9]+$")
     huge = whole & reading.cast(pl.Int64, strict=False).is_null()

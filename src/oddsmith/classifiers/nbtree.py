@@ -56,7 +56,7 @@ class NBTree(TreeShaped, Classifier):
     """
 
     _bins: Bins
-    _rows: FloatArray  # (nodes,)
+    _node_rows: FloatArray  # (nodes,)
     _log_priors: FloatArray  # (nodes, classes)
     _models: tuple[Categorical, ...]  # one for each leaf
 
@@ -104,7 +104,7 @@ class NBTree(TreeShaped, Classifier):
                 smoothing.model(rows.take(np.flatnonzero(leaves == leaf)))
                 for leaf in np.flatnonzero(tree.is_leaf)
             )
-        self._tree, self._bins, self._rows = tree, bins, counts.sum(axis=1)
+        self._tree, self._bins, self._node_rows = tree, bins, counts.sum(axis=1)
         self._log_priors = smoothing.log_priors(counts)
         self._schema, self.classes_ = training.schema, training.classes
         return self
@@ -140,7 +140,7 @@ class NBTree(TreeShaped, Classifier):
             np.exp(self._log_priors[node, likeliest]),
             label_text(self.classes_[likeliest]),
         )
-        return "naive Bayes", f"prior {share:.0%} {name}, {rules.count_text(self._rows[node])}"
+        return "naive Bayes", f"prior {share:.0%} {name}, {rules.count_text(self._node_rows[node])}"
 
 
 def _bins(training: Training, weights: FloatArray | None) -> Bins:

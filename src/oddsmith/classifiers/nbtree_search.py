@@ -10,6 +10,7 @@ from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.classifiers.nbtree_folds import BinnedRows, Smoothing
 from oddsmith.data.table import Table
 from oddsmith.trees._kernels import LEAF
+from oddsmith.trees.sample import some_rows
 from oddsmith.trees.tree import Planes, Tree, subset_bytes
 
 _MOST_JUDGED_ROWS = 20_000
@@ -33,7 +34,7 @@ def grow(
     right, gaps, missing_left, subsets = [], [], [], []
 
     def add(members: IntArray, depth: int) -> None:
-        judged = members[:: -(-len(members) // _MOST_JUDGED_ROWS)]
+        judged = members[some_rows(len(members), _MOST_JUDGED_ROWS)]
         split = None
         if depth < max_depth:
             split = _best_split(

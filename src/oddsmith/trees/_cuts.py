@@ -5,7 +5,8 @@ for regression the weight and the weighted target. A column's first cell is for 
 Numba's cache of `_growth_kernels` does not see edits to this file: delete `__pycache__` after one.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -21,6 +22,9 @@ _RUN = 64  # values sorted by counting, before merging takes over
 _CLEARLY = 1 + 1e-11  # rounding must not break a tie: the first of equal cuts wins
 
 TOTAL, BASE, _LEFT = range(3)  # the rows of `Scratch.sums`
+
+# To Numba a literal is a type of its own, which would compile a second copy of any callee.
+plain_int = cast(Callable[[int], int], np.int64)
 
 
 class Goal(NamedTuple):
@@ -121,7 +125,7 @@ def cut_in_order(
 
     If none were seen, they go with the heavier side.
     """
-    gain, position, share = scan(cells, hole + 1, stop, np.int64(-1), sums, goal)
+    gain, position, share = scan(cells, hole + 1, stop, plain_int(-1), sums, goal)
     if weight_of(cells, hole, goal) == 0:
         return gain, position, share >= 0.5
     other_gain, other_position, _ = scan(cells, hole + 1, stop, hole, sums, goal)
@@ -133,6 +137,11 @@ def cut_in_order(
 @kernel
 def sort(values: FloatArray, members: IntArray, size: int) -> int:
     """Sort the start of row 0 of both arrays by value. Returns the row that holds the result."""
+    ordered = 1
+    while ordered < size and values[0, ordered - 1] <= values[0, ordered]:
+        ordered += 1
+    if ordered >= size:  # as with rows in order of time
+        return 0
     for at in range(size, size + LANES):
         values[0, at] = np.inf
     for first in range(0, size, _RUN):
@@ -180,7 +189,7 @@ def cut_values(
     # Missing, least and greatest values need no sorting, and in many columns they are nearly all.
     for at in range(3 * goal.width):
         cells[at] = 0.0
-    n_inner = 0
+    n_inner = plain_int(0)
     for at in range(size):
         value, row = values[0, at], members[0, at]
         if low < value < high:
@@ -198,7 +207,7 @@ def cut_values(
         sums[_LEFT, k] = cells[2 * goal.width + k]
     for at in range(2 * goal.width, (n_inner + 3) * goal.width):
         cells[at] = 0.0
-    distinct, last = 1 - side, 1
+    distinct, last = 1 - side, plain_int(1)
     values[distinct, last] = low
     for at in range(n_inner):
         value, row = values[side, at], members[side, at]
@@ -211,12 +220,12 @@ def cut_values(
         for k in range(goal.width):
             cells[last * goal.width + k] = sums[_LEFT, k]
     values[distinct, last + 1] = np.inf
-    gain, position, missing_left = cut_in_order(cells, 0, last + 1, sums, goal)
+    gain, position, missing_left = cut_in_order(cells, plain_int(0), last + 1, sums, goal)
     position = max(position, 1)
     return gain, values[distinct, position], values[distinct, position + 1], missing_left, last
 
 
-@kernel
+@inlined
 def cut_levels(
     histogram: FloatArray,
     hole: int,
@@ -232,7 +241,7 @@ def cut_levels(
     here has go with missing values.
     """
     sums, cells, values, members = scratch
-    width, size = goal.width, 0
+    width, size = goal.width, plain_int(0)
     present = members[0, len(members[0]) // 2 :]
     for cell in range(hole, stop):
         present[size] = cell
@@ -243,7 +252,7 @@ def cut_levels(
     enumerate_all = size <= MOST_ENUMERATED_LEVELS and (
         width > 2 or goal.least_side > 1 or size < 4
     )
-    best, key = NO_CUT, -1
+    best, key = NO_CUT, plain_int(-1)
     for _ in range(1 if enumerate_all or width == 2 else min(width, _MOST_ORDERINGS)):
         side, n_steps = 0, size
         if enumerate_all:
@@ -265,7 +274,7 @@ def cut_levels(
             for at in range(size):
                 for k in range(width):
                     cells[at * width + k] = histogram[members[side, at] * width + k]
-        gain, position, share = scan(cells, np.int64(0), n_steps, np.int64(-1), sums, goal)
+        gain, position, share = scan(cells, plain_int(0), n_steps, plain_int(-1), sums, goal)
         if beats(gain, max(best, to_beat)):
             best = gain
             for at in range(size):

@@ -1,15 +1,17 @@
 """Compiled growth of a subtree: histograms, the choice among columns, and moving the rows."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+import numba
 import numpy as np
 
 from oddsmith.arrays import AnyArray, CodeArray, FloatArray, IntArray
-from oddsmith.compiling import inlined, kernel
+from oddsmith.compiling import Function, inlined, kernel
 from oddsmith.trees import _cuts
-from oddsmith.trees._cuts import BASE, NO_CUT, TOTAL, Goal, Scratch
+from oddsmith.trees._cuts import BASE, NO_CUT, TOTAL, Goal, Scratch, plain_int
 
-MOST_BINS = 255
+MOST_BINS = 127
+_TILE_ROWS = 512
 _BY_VALUE = 2  # in `goes_left`, beside 0 and 1: the bin holds rows of both sides
 
 SPLIT = np.dtype(
@@ -40,24 +42,41 @@ class Sample(NamedTuple):
     exact_rows: int  # a node of at most this many rows sorts its numbers, and needs no bins
 
 
+def _spliced(function: Function) -> Function:
+    """Merged into its one caller before compiling, so that its callees are optimised only once."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 @kernel
 def add_rows(
     histogram: FloatArray, rows: AnyArray, sign: float, n_features: int, sample: Sample, goal: Goal
 ) -> None:
+    """Four features at a time, so that their cells stay in the nearest cache."""
     codes, starts, targets = sample.by_row, sample.starts, sample.targets
-    width = np.uint64(goal.width)
-    for row in rows:
-        weight, target = sign * targets[row, 0], targets[row, 1]
-        if goal.regression:
-            for feature in range(n_features):
-                at = np.uint64(2 * (starts[feature] + codes[row, feature]))
-                histogram[at] += weight
-                histogram[at + np.uint64(1)] += weight * target
-        else:
-            state = np.uint64(target)
-            for feature in range(n_features):
-                cell = np.uint64(starts[feature] + codes[row, feature])
-                histogram[cell * width + state] += weight
+    one, width, grouped = np.uint64(1), np.uint64(goal.width), n_features - n_features % 4
+    slots, amounts = np.empty(_TILE_ROWS, np.uint64), np.empty(_TILE_ROWS)
+    for first in range(0, len(rows), _TILE_ROWS):
+        tile = rows[first : first + _TILE_ROWS]
+        for part in range(1 + goal.regression):
+            for at in range(len(tile)):
+                weight, target = sign * targets[tile[at], 0], targets[tile[at], 1]
+                slots[at] = part if goal.regression else int(target)
+                amounts[at] = weight * target if part else weight
+            for group in range(0, grouped, 4):
+                a = np.uint64(group)
+                b, c, d = a + one, a + one + one, a + one + one + one
+                of_a, of_b = np.uint64(starts[a]) * width, np.uint64(starts[b]) * width
+                of_c, of_d = np.uint64(starts[c]) * width, np.uint64(starts[d]) * width
+                for at in range(len(tile)):
+                    row, slot, amount = tile[at], slots[at], amounts[at]
+                    histogram[of_a + slot + codes[row, a] * width] += amount
+                    histogram[of_b + slot + codes[row, b] * width] += amount
+                    histogram[of_c + slot + codes[row, c] * width] += amount
+                    histogram[of_d + slot + codes[row, d] * width] += amount
+            for feature in range(grouped, n_features):
+                a, of_a = np.uint64(feature), np.uint64(starts[feature]) * width
+                for at in range(len(tile)):
+                    histogram[of_a + slots[at] + codes[tile[at], a] * width] += amounts[at]
 
 
 @kernel
@@ -162,7 +181,7 @@ def _add_cells(total: FloatArray, histogram: FloatArray, first: int, stop: int) 
             total[k] += histogram[np.uint64(cell * len(total) + k)]
 
 
-@inlined
+@_spliced
 def _choose(
     rows: AnyArray,
     histogram: FloatArray,
@@ -186,7 +205,7 @@ def _choose(
             split["gain"], split["feature"], split["choices"] = gain, feature, n_levels
             split["below"], split["above"], split["missing_left"] = 0.0, 0.0, goes_left[0]
     if binned:
-        last_left = -1
+        last_left = plain_int(-1)
         for feature in range(n_categorical, len(starts) - 1):
             gain, cell, _ = _cuts.cut_in_order(
                 histogram, starts[feature], starts[feature + 1], scratch.sums, goal
@@ -212,7 +231,7 @@ def _choose(
             split["missing_left"], split["choices"] = missing_left, n_values
 
 
-@inlined
+@_spliced
 def _sharpen(
     rows: AnyArray,
     histogram: FloatArray,
@@ -232,7 +251,7 @@ def _sharpen(
             n_bins, last_used = n_bins + 1, cell
             if last_left < cell < first_right:
                 first_right = cell
-    codes, size = sample.by_column[feature], 0
+    codes, size = sample.by_column[feature], plain_int(0)
     for row in rows:
         members[0, np.uint64(size)] = row
         cell = hole + codes[row]

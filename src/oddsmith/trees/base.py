@@ -12,7 +12,7 @@ from oddsmith.data.frame import Frame, as_frame
 from oddsmith.data.schema import Schema
 from oddsmith.data.table import Table
 from oddsmith.data.target import read_weights
-from oddsmith.errors import DataError
+from oddsmith.errors import DataError, ModelFileError
 from oddsmith.estimators.base import TableEstimator
 from oddsmith.estimators.options import check_choice, check_count, check_number, random_generator
 from oddsmith.trees import growth, pruning, rules
@@ -47,6 +47,12 @@ class TreeShaped(TableEstimator):
     def _verdict(self, node: int) -> tuple[str, str]:
         """What a node says, and a remark on how sure that is."""
         raise NotImplementedError
+
+    def _encode(self, X: Any) -> Table:
+        table, tree = super()._encode(X), self._tree
+        if not np.array_equal(table.sizes, tree.sizes) or table.n_features != tree.n_features:
+            raise ModelFileError("The model is damaged: its tree does not match its columns.")
+        return table
 
     def _leaves(self, table: Table) -> IntArray:
         with threads.limit(self.n_jobs):

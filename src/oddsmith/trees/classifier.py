@@ -61,9 +61,9 @@ class TreeClassifier(GrownTree, Classifier):
         The size of the pruned tree.
     """
 
-    _rows: FloatArray  # (nodes,)
+    _node_rows: FloatArray  # (nodes,)
     _node_proba: FloatArray  # (nodes, classes)
-    _choices: IntArray  # each node's position in `_actions`
+    _node_actions: IntArray  # each node's position in `_actions`
     _actions: AnyArray
 
     def __init__(
@@ -116,8 +116,8 @@ class TreeClassifier(GrownTree, Classifier):
             tree, tally = self._pruned(training, outcomes, validation)
         proba, choices = tally.decided(tree, self.shrinkage)
         self._tree, kept = tree.cut_at(pruning.agreeing(tree, choices))
-        self._rows = tally.counts[kept].sum(axis=1)
-        self._node_proba, self._choices = proba[kept], choices[kept]
+        self._node_rows = tally.counts[kept].sum(axis=1)
+        self._node_proba, self._node_actions = proba[kept], choices[kept]
         self._schema, self.classes_ = training.schema, training.classes
         self._actions = self.classes_
         if self.costs is not None:
@@ -127,7 +127,14 @@ class TreeClassifier(GrownTree, Classifier):
     def predict(self, X: Any) -> AnyArray:
         """What each row's leaf says: its largest class, or with `costs` its cheapest action."""
         leaves = self._leaves(self._encode(X))
-        return np.asarray(self._actions[self._choices].take(leaves))
+        return np.asarray(self._actions[self._node_actions].take(leaves))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, or with `costs` minus the mean cost."""
+        if self.costs is None:
+            return float(super().score(X, y, sample_weight))
+        paid = self.costs.realized(self.predict(X), y, X)
+        return -float(np.average(paid, weights=read_weights(sample_weight, len(paid))))
 
     def explain(self, X: Any) -> Explanation:
         """Each step's change in log-probability, credited to the column that it tested."""
@@ -144,8 +151,8 @@ class TreeClassifier(GrownTree, Classifier):
         return coding.description_length(self._tree, len(self._actions))
 
     def _verdict(self, node: int) -> tuple[str, str]:
-        proba, rows = self._node_proba[node], rules.count_text(self._rows[node])
-        said, likeliest = label_text(self._actions[self._choices[node]]), int(proba.argmax())
+        proba, rows = self._node_proba[node], rules.count_text(self._node_rows[node])
+        said, likeliest = label_text(self._actions[self._node_actions[node]]), int(proba.argmax())
         name = label_text(self.classes_[likeliest])
         return said, f"{proba[likeliest]:.0%}{'' if name == said else ' ' + name}, {rows}"
 

@@ -33,6 +33,7 @@ class _Node(NamedTuple):
     start: int
     stop: int
     levels: int  # that may still grow below it
+    histogram: FloatArray | None = None
 
     @property
     def size(self) -> int:
@@ -72,29 +73,27 @@ class _Growth:
 
     def split_large_nodes(self, root: _Node) -> list[_Node]:
         """Returns the nodes that are left to grow."""
-        largest = max(root.size // _SUBTREES, _LEAST_SHARED_ROWS)
-        largest = oblique.LEAST_ROWS - 1 if self.slant else largest
-        if root.size <= largest or not root.levels:
+        if not (root.levels and self._is_large(root)):
             return [root] if root.levels else []
         subtrees, waiting = [], [(root, self._histogram(root))]
         while waiting:
             node, histogram = waiting.pop()
-            middle = self._split_once(node, histogram)
-            if middle is None or node.levels == 1:
+            if not self._is_large(node):
+                # Keeping only histograms much smaller than their rows bounds the memory held.
+                keep = 8 * len(histogram) < node.size * len(self.sample.by_column)
+                subtrees.append(node._replace(histogram=histogram if keep else None))
                 continue
-            left = _Node(node.start, middle, node.levels - 1)
-            right = _Node(middle, node.stop, node.levels - 1)
-            small, large = (left, right) if left.size <= right.size else (right, left)
-            subtrees += [child for child in (small, large) if 1 < child.size <= largest]
-            if large.size > largest:
-                own = self._histogram(small, needed=large.size > self.sample.exact_rows)
-                waiting.append((large, histogram - own))
-                if small.size > largest:
-                    waiting.append((small, own))
-        return subtrees
+            middle = self._split_once(node, histogram)
+            if middle is not None and node.levels > 1:
+                left = _Node(node.start, middle, node.levels - 1)
+                right = _Node(middle, node.stop, node.levels - 1)
+                small, large = (left, right) if left.size <= right.size else (right, left)
+                own = self._histogram(small)
+                waiting += [(large, histogram - own), (small, own)]
+        return [node for node in subtrees if node.size > 1]
 
     def grow_subtree(self, node: _Node) -> tuple[AnyArray, AnyArray]:
-        first = self._histogram(node)
+        first = self._histogram(node) if node.histogram is None else node.histogram
         histograms = np.empty((min(node.levels, node.size.bit_length()) + 1, len(first)))
         histograms[0] = first
         return self._run(node, histograms)
@@ -132,6 +131,12 @@ class _Growth:
             tree, by_node["choices"], self.order.astype(np.int64), leaves.repeat(leaf_sizes)
         )
 
+    def _is_large(self, node: _Node) -> bool:
+        if self.slant:
+            weights = self.sample.targets[self.order[node.start : node.stop], 0]
+            return bool(weights.sum() >= oblique.LEAST_ROWS)
+        return node.size > max(len(self.order) // _SUBTREES, _LEAST_SHARED_ROWS)
+
     def _holes(self) -> BoolArray:
         codes, numbers = self.sample.by_column, self.sample.numbers
         unbinned = numbers[:, len(codes) - len(self.sizes) :]
@@ -161,7 +166,9 @@ class _Growth:
         scratch = Scratch.make(self.goal, node.size, int(self.sizes.max(initial=0)))
         n_splits = _growth_kernels.grow(
             self.order,
-            *node,
+            node.start,
+            node.stop,
+            node.levels,
             self.purity,
             histograms,
             splits,
@@ -172,8 +179,7 @@ class _Growth:
         )
         return splits[:n_splits].copy(), subsets[:n_splits].copy()
 
-    def _histogram(self, node: _Node, needed: bool = False) -> FloatArray:
-        """Left empty for a node that is searched exactly, unless it is `needed` anyway."""
+    def _histogram(self, node: _Node) -> FloatArray:
         sample, goal, rows = self.sample, self.goal, self.order[node.start : node.stop]
         n_cells = sample.starts[-1] * goal.width
 
@@ -184,8 +190,6 @@ class _Growth:
             )
             return histogram
 
-        if node.size <= sample.exact_rows and not needed:
-            return np.zeros(n_cells)
         return threads.sum_blocks(
             of_block, node.size, max(_HISTOGRAM_BLOCK_ROWS, int(n_cells) // 8)
         )

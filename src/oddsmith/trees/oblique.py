@@ -1,6 +1,6 @@
 """Oblique splits: a sparse linear combination of numeric columns, if it beats the best column.
 
-Columns are standardised within the node, so units do not matter. Forward selection by least
+Columns are standardised within the node, so units do not matter. Stepwise least
 squares picks the columns; for classes, logistic regression then turns the plane.
 """
 
@@ -14,14 +14,15 @@ from oddsmith.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from oddsmith.trees import _cuts
 from oddsmith.trees._cuts import TOTAL, Goal, Scratch
 from oddsmith.trees._growth_kernels import Sample
+from oddsmith.trees.sample import some_rows
 
 LEAST_ROWS = 24
 MOST_TERMS = 16
 _MOST_FITTED_ROWS = 8192
 _FARTHEST = 6.0  # standard deviations, so that an outlier cannot turn the plane
 _NEWTON_STEPS = 12
-_RIDGE = 1e-2
-_LEAST_SHARE = 0.02  # of the largest standardised coefficient
+_RIDGE = 3e-3
+_LEAST_SHARE = 0.01  # of the combination's spread, for a column's term to stay
 
 
 class Plane(NamedTuple):
@@ -57,7 +58,7 @@ def improve(
         impurity = total.sum() - total @ total / total.sum()
     n_rows, best = weights.sum(), None
     to_beat = gain + 1e-9 * impurity
-    picked = slice(None, None, -(-len(rows) // _MOST_FITTED_ROWS))
+    picked = some_rows(len(rows), _MOST_FITTED_ROWS)
     scaled, centres, scales = _standardised(sample.numbers[rows[picked]], weights[picked])
     for response in _responses(weights, targets, n_left, goal):
         columns, slopes = _direction(scaled, response[picked], weights[picked], goal.regression)
@@ -117,42 +118,59 @@ def _direction(
     scaled: FloatArray, response: FloatArray, weights: FloatArray, regression: bool
 ) -> tuple[IntArray, FloatArray]:
     """The chosen columns, and their coefficients with the largest at 1."""
-    columns = _forward_selection(scaled, response, weights)
+    columns = _stepwise(scaled, response, weights)
     if len(columns) < 2:
         return columns, np.ones(len(columns))
     design = np.column_stack([scaled[:, columns], np.ones(len(scaled))])
     slopes = np.zeros(design.shape[1])
+    # The penalty is on the plane's values, not its slopes, which similar columns need to be large.
+    penalty = _RIDGE * (design.T * weights) @ design / weights.sum()
     for _ in range(1 if regression else _NEWTON_STEPS):
         fitted = design @ slopes if regression else expit(design @ slopes)
         curvature = weights if regression else weights * fitted * (1 - fitted)
-        hessian = (design.T * curvature) @ design + _RIDGE * weights.mean() * np.eye(len(slopes))
-        gradient = design.T @ (weights * (response - fitted)) - _RIDGE * weights.mean() * slopes
-        step = np.linalg.solve(hessian, gradient)
+        gradient = design.T @ (weights * (response - fitted)) - penalty @ slopes
+        step = np.linalg.lstsq((design.T * curvature) @ design + penalty, gradient)[0]
         slopes += step
         if np.abs(step).max() < 1e-3 * np.abs(slopes).max():
             break
-    slopes = slopes[:-1] / slopes[np.abs(slopes[:-1]).argmax()]
-    kept = np.abs(slopes) >= _LEAST_SHARE
-    return columns[kept], slopes[kept]
+    slopes, heights = slopes[:-1], design[:, :-1] @ slopes[:-1]
+    kept = np.abs(slopes) > _LEAST_SHARE * np.sqrt(np.average(heights**2, weights=weights))
+    return columns[kept], slopes[kept] / np.abs(slopes).max()
 
 
-def _forward_selection(scaled: FloatArray, response: FloatArray, weights: FloatArray) -> IntArray:
-    """Add the column that explains most of the rest, while it explains more than chance would."""
+def _stepwise(scaled: FloatArray, response: FloatArray, weights: FloatArray) -> IntArray:
+    """Take the most telling columns, then drop each that explains no more than chance would.
+
+    Stopping at the first weak column would miss a pair of which only the difference matters.
+    """
     n_rows, root = weights.sum(), np.sqrt(weights)
-    design = scaled * root[:, None]
-    rest = (response - weights @ response / n_rows) * root
-    unexplained, products = rest @ rest, rest @ design
-    floor, norms = 1e-9 * unexplained, np.einsum("ij,ij->j", design, design)
-    chosen: list[int] = []
-    basis = np.zeros((0, design.shape[1]))  # a growing Cholesky factor of the columns' products
-    while len(chosen) < MOST_TERMS:
-        gains = np.where(norms > 1e-8 * n_rows, products**2 / np.maximum(norms, 1e-300), 0)
-        best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))
-        if gains[best] <= max(floor, np.log(n_rows) * unexplained / n_rows):
+    design, rest = scaled * root[:, None], (response - weights @ response / n_rows) * root
+    columns = _most_telling(design, rest, 1e-8 * n_rows)
+    chosen, total = design[:, columns], rest @ rest
+    gram, products = chosen.T @ chosen, rest @ chosen
+    kept = np.arange(len(columns))
+    while len(kept) > 1:
+        inverse = np.linalg.inv(gram[np.ix_(kept, kept)])
+        slopes = inverse @ products[kept]
+        gains, unexplained = slopes**2 / inverse.diagonal(), total - slopes @ products[kept]
+        if gains.min() > max(1e-9 * total, np.log(n_rows) * unexplained / n_rows):
             break
-        overlap = (design[:, best] @ design - basis[:, best] @ basis) / np.sqrt(norms[best])
-        products = products - overlap * products[best] / np.sqrt(norms[best])
-        norms, unexplained = norms - overlap**2, unexplained - gains[best]
-        basis = np.vstack([basis, overlap])
+        kept = np.delete(kept, gains.argmin())
+    return columns[kept]
+
+
+def _most_telling(design: FloatArray, rest: FloatArray, least_norm: float) -> IntArray:
+    """Forward selection, which passes over columns that the chosen ones already span."""
+    products, norms = rest @ design, np.einsum("ij,ij->j", design, design)
+    basis = np.zeros((MOST_TERMS, design.shape[1]))  # a Cholesky factor of the columns' products
+    floor, chosen = 1e-9 * (rest @ rest), []
+    for term in range(MOST_TERMS):
+        gains = np.where(norms > least_norm, products**2 / np.maximum(norms, least_norm), 0)
+        best = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))
+        if gains[best] <= floor:
+            break
+        basis[term] = (design[:, best] @ design - basis[:, best] @ basis) / np.sqrt(norms[best])
+        products = products - basis[term] * products[best] / np.sqrt(norms[best])
+        norms = norms - basis[term] ** 2
         chosen.append(best)
     return np.array(sorted(chosen), dtype=np.int64)

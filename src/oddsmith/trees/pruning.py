@@ -59,7 +59,7 @@ def split_lengths(tree: Tree, choices: IntArray, weights: FloatArray) -> FloatAr
 
 
 def by_class_code_length(tree: Tree, counts: FloatArray, choices: IntArray) -> BoolArray:
-    """A leaf codes how many rows are not of its largest class, which they are, and their classes."""
+    """A leaf codes how many rows are outside its largest class, which ones, and their classes."""
     weights = counts.sum(axis=1)
     others = weights - counts.max(axis=1)
     which = gammaln(weights + 1) - gammaln(others + 1) - gammaln(weights - others + 1)

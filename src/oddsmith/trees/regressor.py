@@ -44,8 +44,8 @@ class TreeRegressor(RegressorMixin, GrownTree):  # type: ignore[misc]
         The size of the pruned tree.
     """
 
-    _rows: FloatArray  # (nodes,)
-    _means: FloatArray  # (nodes,)
+    _node_rows: FloatArray  # (nodes,)
+    _node_means: FloatArray  # (nodes,)
 
     def __init__(
         self,
@@ -92,29 +92,31 @@ class TreeRegressor(RegressorMixin, GrownTree):  # type: ignore[misc]
             weights = as_counts(given, len(table))
             tree, rows_at, means = self._pruned(schema, table, values, weights, validation)
         self._tree, kept = tree.cut_at(pruning.agreeing(tree, means))
-        self._rows, self._means, self._schema = rows_at[kept], means[kept], schema
+        self._node_rows, self._node_means, self._schema = rows_at[kept], means[kept], schema
         return self
 
     def predict(self, X: Any) -> FloatArray:
         """The mean target of each row's leaf."""
         leaves = self._leaves(self._encode(X))
-        return self._means.take(leaves)
+        return self._node_means.take(leaves)
 
     def explain(self, X: Any) -> Explanation:
         """Each step's change in the mean, credited to the column that it tested.
 
         The last axis has length 1, and `baseline + contributions.sum(axis=1)` is the prediction.
         """
-        table, means = self._encode(X), self._means[:, None]
+        table, means = self._encode(X), self._node_means[:, None]
         terms = credit.along_paths(self._tree, table, self._leaves(table), means)
         contributions = np.zeros((len(table), self.n_features_in_, 1))
-        sources = [feature.source for feature in self._schema.features]
-        np.add.at(contributions, (slice(None), sources), terms)
+        for position, feature in enumerate(self._schema.features):
+            contributions[:, feature.source] += terms[:, position]
         return Explanation(means[0], contributions, list(self._schema.names), np.array(["mean"]))
 
     def _verdict(self, node: int) -> tuple[str, str]:
-        precision = max(np.ptp(self._means), abs(self._means[0]) * 1e-9) * 1e-4
-        return rules.number_text(self._means[node], precision), rules.count_text(self._rows[node])
+        precision = max(np.ptp(self._node_means), abs(self._node_means[0]) * 1e-9) * 1e-4
+        return rules.number_text(self._node_means[node], precision), rules.count_text(
+            self._node_rows[node]
+        )
 
     def _pruned(
         self, schema: Schema, table: Table, values: FloatArray, weights: FloatArray, validation: Any

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oddsmith import threads
-from oddsmith.arrays import FloatArray
+from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.data.binning import Bins, quantile_edges
 from oddsmith.data.labels import code_type
 from oddsmith.data.table import Table, slot_starts
@@ -57,10 +57,15 @@ def prepare(table: Table, targets: FloatArray, weights: FloatArray) -> Sample:
     )
 
 
+def some_rows(n_rows: int, most: int) -> IntArray:
+    """All rows, or a fixed scatter of `most`. A stride would fail on data that repeat."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
+
+
 def _bins(table: Table, weights: FloatArray) -> Bins:
-    rows = np.arange(len(table))
-    if len(rows) > _EDGE_ROWS:  # not a stride, which periodic data would defeat
-        rows = np.sort(np.random.default_rng(0).choice(len(table), _EDGE_ROWS, replace=False))
+    rows = some_rows(len(table), _EDGE_ROWS)
     columns, own = table.numbers.block(rows).T, weights[rows]
     uneven = None if own.min() == own.max() else own
     return Bins(tuple(threads.map_tasks(lambda c: quantile_edges(c, MOST_BINS, uneven), columns)))

@@ -11,7 +11,7 @@ from oddsmith import threads
 from oddsmith.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from oddsmith.data.binning import between
 from oddsmith.data.table import Batch, Table
-from oddsmith.errors import ModelFileError, TooLargeError
+from oddsmith.errors import TooLargeError
 from oddsmith.trees import _kernels
 from oddsmith.trees._kernels import LEAF, OBLIQUE
 
@@ -124,8 +124,6 @@ class Tree:
 
     def leaves(self, table: Table) -> IntArray:
         """The node at which each row ends."""
-        if not np.array_equal(table.sizes, self.sizes) or len(table.numbers) != self.n_numeric:
-            raise ModelFileError("The model is damaged: its tree does not match its columns.")
         size = threads.block_rows(table.n_features)
         found = threads.map_blocks(lambda rows: self.leaves_of(table.batch(rows)), len(table), size)
         return np.concatenate(found)

@@ -12,7 +12,7 @@ _EVERYTHING = (-np.inf, np.inf)
 
 def _corners(operation: Callable[..., Any], a: Interval, b: Interval) -> Interval:
     """For an operation that is monotone in each argument."""
-    values = operation(np.array(a)[:, None], np.array(b))
+    values = operation(np.array(a, dtype=np.float64)[:, None], np.array(b))
     return _EVERYTHING if np.isnan(values).any() else (values.min(), values.max())
 
 

@@ -1,0 +1,146 @@
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import oddsmith
+from oddsmith.cli.main import main
+from oddsmith.cli.models import MODELS
+from tests.samples import mixed
+from tests.support import EXAMPLES
+
+LOANS, COSTS = EXAMPLES / "loans.csv", EXAMPLES / "loans.toml"
+FIT = ("fit", LOANS, "--target", "Status")
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fitted") / "loans.odds"
+    result = CliRunner().invoke(main, list(map(str, (*FIT, "--costs", COSTS, "-o", path))))
+    assert result.exit_code == 0, result.output
+    return path, result
+
+
+def test_help_imports_no_numpy():
+    command = [sys.executable, "-X", "importtime", "-m", "oddsmith", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "predict" in result.stdout
+    assert "numpy" not in result.stderr
+
+
+def test_fit_says_it_all_on_one_screen(fitted):
+    _, result = fitted
+    for part in ("0.6 * Amount", "Logistic regression", "best single action", "95% confidence", "without Income"):
+        assert part in " ".join(result.stdout.split())
+    assert len(result.stdout.splitlines()) <= 32
+    assert "duplicate" in result.stderr
+
+
+@pytest.mark.filterwarnings("ignore::oddsmith.OddsmithWarning")
+def test_the_command_and_the_library_agree(cli, fitted, loans):
+    library = oddsmith.Decider(costs=oddsmith.Costs.read(COSTS)).fit(*loans)
+    shown = json.loads(cli("show", fitted[0], "--json").stdout)["certificate"]
+    for field in ("rows", "confidence", "error", "error_bound", "cost", "cost_bound"):
+        assert shown[field] == getattr(library.certificate_, field)
+    written = pl.read_csv(io.StringIO(cli("predict", fitted[0], LOANS).stdout))
+    decisions = library.decide(loans[0])
+    assert written[:, :14].equals(pl.read_csv(LOANS))
+    assert written.columns[14:] == decisions.columns
+    assert written["action"].equals(decisions["action"])
+    np.testing.assert_allclose(written["p_bad"], decisions["p_bad"])
+
+
+def test_evaluate_measures_what_predict_does(cli, fitted):
+    cli("predict", fitted[0], LOANS, "-o", "out.parquet")
+    out = pl.read_parquet("out.parquet")
+    measured = json.loads(cli("evaluate", fitted[0], LOANS, "--json").stdout)
+    bad = (out["Status"] == "bad").to_numpy()
+    assert measured["cost"] == pytest.approx(oddsmith.Costs.read(COSTS).realized(out["action"], out["Status"], out).mean())
+    assert measured["log_loss"] == pytest.approx(-np.log(np.where(bad, out["p_bad"], out["p_good"])).mean())
+    assert measured["certificate"]["rows"] == 4454
+    assert "Calibration" in cli("evaluate", fitted[0], LOANS).stdout
+
+
+def test_show(cli, fitted):
+    shown = cli("show", fitted[0]).stdout
+    for part in ("'Marital'", "40 - 0.08 * Amount", "Certificate", "Strongest effects"):
+        assert part in shown
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_fits_saves_and_predicts(cli, name):
+    X, y = mixed()
+    X.with_columns(kind=y).write_csv("rows.csv")
+    summary = json.loads(cli("fit", "rows.csv", "--target", "kind", "--model", name, "-o", "m.odds", "--json").stdout)
+    assert summary["certificate"]["error"] < 0.42
+    assert cli("predict", "m.odds", "rows.csv").stdout.count("odds of") >= 200
+    assert summary["model"] in cli("show", "m.odds").stdout
+
+
+def test_benefits_are_spoken_of_as_profit_but_stored_as_cost(cli, tmp_path):
+    (tmp_path / "b.toml").write_text("[benefit.lend]\ngood = 1\nbad = -1\n[benefit.no]\ngood = 0\nbad = 0")
+    said = cli(*FIT, "--costs", "b.toml", "--model", "tan", "-o", "m.odds").stdout
+    assert "Mean profit on future rows is at least 0." in said
+    assert oddsmith.load("m.odds").certificate_.cost < 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (("--group", "Age"), "per group"),
+        (("--time", "Age"), "split by time"),
+        (("--weight", "Age"), "weighted rows"),
+        (("--prevalence", "bad=0.05"), "prevalence correction"),
+        (("--holdout", "0"), "No certificate"),
+        (("--ignore", "Age", "--ignore", "debt", "--categorical", "Time"), "from 11 columns"),
+    ],
+)
+def test_flags(cli, flags, said):
+    assert said in " ".join(cli(*FIT, "--model", "naive-bayes", *flags).stdout.split())
+
+
+def test_a_classifier_saved_by_itself_predicts(cli, loans):
+    model = oddsmith.NaiveBayes().fit(*loans)
+    oddsmith.save(model, "m.odds")
+    written = pl.read_csv(io.StringIO(cli("predict", "m.odds", LOANS).stdout))
+    assert written["action"].to_list() == model.predict(loans[0]).tolist()
+
+
+def test_an_input_column_named_like_a_result_is_kept(cli, fitted):
+    pl.read_csv(LOANS)[:3].with_columns(action=pl.lit("mine")).write_csv("rows.csv")
+    assert pl.read_csv(io.StringIO(cli("predict", fitted[0], "rows.csv").stdout))["input_action"][0] == "mine"
+
+
+def test_labels_cannot_drive_the_terminal(cli):
+    X, y = mixed()
+    X.with_columns(kind=np.char.add("\x1b]0;[red]", y)).write_csv("rows.csv")
+    result = cli("fit", "rows.csv", "--target", "kind", "--model", "tan")
+    assert "\x1b" not in result.output
+    assert r"\x1b]0;[red]c00" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("fit", LOANS, "--target", "Statsu"), "loans.csv: There is no column 'Statsu'. Did you mean 'Status'?"),
+        (("fit", LOANS, "--target", "Home"), "'Home' is missing (NaN) in 6 row(s)"),
+        (("fit", "absent.csv", "--target", "y"), "absent.csv"),
+        ((*FIT, "--model", "naive-bays"), "Did you mean 'naive-bayes'?"),
+        ((*FIT, "--categorical", "Tme"), "Did you mean 'Time'?"),
+        ((*FIT, "-o", "nowhere/m.odds"), "no folder"),
+        ((*FIT, "-o", LOANS), "would replace"),
+        ((*FIT, "--weight", "Income"), "weights must be finite"),
+        (("fit", LOANS, "--target", "Records", "--costs", COSTS), "class 'no'"),
+        (("predict", LOANS, LOANS), "not an oddsmith model"),
+        (("fitt",), "Did you mean 'fit'?"),
+    ],
+)
+def test_bad_input_gets_one_message(cli, arguments, message):
+    result = cli(*arguments, status=2)
+    assert message in result.stderr
+    assert result.stdout == ""

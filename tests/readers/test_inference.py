@@ -64,7 +64,7 @@ def test_labels_that_resemble_numbers_stay_text(tmp_path, cells):
     ("cell", "delimiter", "point", "comma"),
     [
         ("1,234", ",", 1234, 1.234),
-        ("1,234", ";", 1234, 1.234),
+        ("1,230", ";", 1230, 1.23),
         ("1.234", ";", 1.234, 1234),
         ("1.234 €", "\t", 1.234, 1234),
     ],

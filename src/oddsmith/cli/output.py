@@ -88,7 +88,9 @@ def _text_writer(file: IO[bytes], delimiter: str, guard: Callable[[pl.Series], p
             names = guard(pl.Series(table.columns, dtype=pl.String)).to_frame().transpose()
             file.write(names.write_csv(include_header=False, separator=delimiter).encode())
             has_header = True
-        cells = table.with_columns(guard(as_text(c)) for c in table if not _is_safe(c.dtype))
+        cells = table.with_columns(
+            guard(as_text(c)).replace("", None) for c in table if not _is_safe(c.dtype)
+        )
         # Through Python's file, so that a full disk is an OSError like any other.
         buffer = io.BytesIO()
         cells.write_csv(

@@ -23,12 +23,11 @@ def proven(choices: Iterable[Convention], surveys: Iterable[Survey]) -> set[Conv
     return {choice for choice in choices if choice in traits}
 
 
-def proven_marks(survey: Survey) -> set[DecimalMark]:
+def proven_marks(survey: Survey, point_is_usual: bool) -> set[DecimalMark]:
     marks = proven(MARKS, [survey])
     # Beside 800, the zero of 1,230 is no decimal: a fixed format would have written 800,000.
-    if not marks and "1,230" in survey and "whole" in survey and "1.234" not in survey:
-        return {"point"}
-    return marks
+    grouped = "1,230" in survey and "whole" in survey and "1.234" not in survey
+    return marks or ({"point"} if grouped and point_is_usual else set())
 
 
 def decimal_mark(
@@ -38,7 +37,7 @@ def decimal_mark(
     in_file: set[DecimalMark],
     point_is_usual: bool,
 ) -> DecimalMark:
-    own = proven_marks(survey)
+    own = proven_marks(survey, point_is_usual)
     doubtful = survey.seen.get("1,234") or survey.seen.get("1.234")
     if len(own) > 1 and (given or not doubtful):
         point, comma = survey.seen["point"], survey.seen["comma"]

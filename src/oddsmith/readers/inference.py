@@ -25,7 +25,9 @@ def infer_conversions(
     kinds = {name: _kind(name, survey, wanted.get(name)) for name, survey in read.items()}
     numeric = [survey for name, survey in read.items() if kinds[name] == "number"]
     dated = [survey for name, survey in read.items() if kinds[name] == "date"]
-    marks = {mark for survey in numeric for mark in conventions.proven_marks(survey)}
+    marks = {
+        mark for survey in numeric for mark in conventions.proven_marks(survey, point_is_usual)
+    }
     orders = conventions.proven(conventions.ORDERS, dated)
     options = request.options
     conversions = {}

@@ -16,7 +16,6 @@ from oddsmith.theory.trials import LOSS_NAMES, Trials, chosen_loss
 
 _LEAST_FOLDS = 5
 _LEAST_UNITS = 10
-_MOST_SCORED_ROWS = 20_000  # of the training rows, whose loss needs no great precision
 _STANDARD_ERRORS = 1.645  # one-sided, at 95%
 _NOTABLE_GAIN = 0.02  # shares of the held-out loss
 _NOTABLE_GAP = 0.25
@@ -100,9 +99,8 @@ def learning_curve(
         held = trials.take(np.flatnonzero(folds == split))
         for step, rows in enumerate(_nested_samples(pool, shares, rng)):
             fitting = pool.take(rows)
-            model = fitting.fit(estimator)
-            scored = fitting.take(rng.permutation(len(rows))[:_MOST_SCORED_ROWS])
-            counts[split, step], train[split, step] = len(rows), scored.mean(scored.losses(model))
+            model = fitting.fit(estimator, rng)
+            counts[split, step], train[split, step] = len(rows), fitting.mean_loss(model, rng)
             losses[step, folds == split] = held.losses(model)
             progress.report("Learning curve", split * len(shares) + step + 1, counts.size)
         if split == 0:

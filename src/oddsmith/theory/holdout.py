@@ -1,5 +1,7 @@
 """Bounds from held-out rows: the two that a certificate uses."""
 
+import math
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
@@ -7,17 +9,46 @@ from scipy.optimize import brentq
 from scipy.special import betainccinv
 
 from oddsmith.arrays import FloatArray
-from oddsmith.errors import DataError
+from oddsmith.errors import DataError, warn
 from oddsmith.estimators.options import check_count, check_number, random_generator
 
 _MOST_STAKED = 0.75  # of the capital, so that one bad row cannot take it all
+_MOST_ROWS = 10**15
 
 
 def error_bound(errors: int, n_rows: int, delta: float = 0.05) -> float:
     """Clopper and Pearson's upper bound on an error rate, which fails with probability `delta`."""
-    check_number("delta", delta, 0, 1, strict=True)
+    check_delta(delta)
     check_count("n_rows", n_rows)
     check_count("errors", errors, 0, n_rows)
+    return flag_if_vacuous(_clopper_pearson(errors, n_rows, delta), 0, 1, n_rows)
+
+
+def rows_to_certify(target_error: float, observed_error: float = 0.0, delta: float = 0.05) -> int:
+    """The held-out rows from which on `error_bound` is at most `target_error`.
+
+    That holds if no more than the share `observed_error` of them turn out wrong. A model whose
+    true error is that share gets more wrong about half the time, so leave some room.
+    """
+    check_number("target_error", target_error, 0, 1, strict=True)
+    check_number("observed_error", observed_error, 0, 1)
+    check_delta(delta)
+
+    def suffice(n_rows: int) -> bool:
+        return _clopper_pearson(observed_error * n_rows, n_rows, delta) <= target_error
+
+    enough = 1
+    while observed_error < target_error and enough < _MOST_ROWS:
+        if suffice(enough):
+            return bisect_left(range(enough), True, lo=1, key=suffice)
+        enough *= 2
+    raise DataError(
+        f"No number of rows certifies an error of {target_error:g} when {observed_error:g} is "
+        "observed. Raise target_error, or improve the model."
+    )
+
+
+def _clopper_pearson(errors: float, n_rows: int, delta: float) -> float:
     return 1.0 if errors == n_rows else float(betainccinv(errors + 1, n_rows - errors, delta))
 
 
@@ -31,8 +62,8 @@ def mean_bound(
     at most delta. The bound is the least m against which it does. The values are shuffled first,
     because sorted ones would void it.
     """
-    check_number("delta", delta, 0, 1, strict=True)
-    array = _checked_values(values, low, high)
+    check_delta(delta)
+    array = checked_values(values, low, high)
     if low == high:
         return float(high)
     scaled = random_generator(random_state).permutation((array - low) / (high - low))
@@ -43,10 +74,10 @@ def mean_bound(
         return float(np.log1p(capped * (mean - scaled)).cumsum().max() + np.log(delta))
 
     if surplus(1.0) <= 0:
-        return float(high)
+        return flag_if_vacuous(high, low, high, len(array))
     # Raising a bound keeps it valid, and one below the sample's own mean would only puzzle.
     bound = max(brentq(surplus, 0.0, 1.0, xtol=1e-14), scaled.mean())
-    return float(low + (high - low) * bound)
+    return float(min(low + (high - low) * bound, high))
 
 
 def _stakes(scaled: FloatArray, delta: float) -> FloatArray:
@@ -55,13 +86,26 @@ def _stakes(scaled: FloatArray, delta: float) -> FloatArray:
     means = (0.5 + scaled.cumsum()) / seen
     variances = (0.25 + ((scaled - means) ** 2).cumsum()) / seen
     earlier = np.concatenate([[0.25], variances[:-1]])
-    return np.asarray(np.sqrt(2 * np.log(1 / delta) / (len(scaled) * earlier)))
+    return np.asarray(np.sqrt(-2 * math.log(delta) / (len(scaled) * earlier)))
 
 
-def _checked_values(values: Any, low: float, high: float) -> FloatArray:
+def flag_if_vacuous(bound: float, low: float, high: float, n_rows: int) -> float:
+    if bound >= high > low:
+        warn(
+            f"The bound is vacuous: {n_rows:,} held-out value(s) cannot rule out a mean of "
+            f"{high:g}, the most that is possible. Hold out more rows."
+        )
+    return float(min(bound, high))
+
+
+def check_delta(delta: float) -> None:
+    check_number("delta", delta, 0, 1, strict=True)
+
+
+def checked_values(values: Any, low: float, high: float) -> FloatArray:
     try:
         array = np.asarray(values, dtype=np.float64)
-        has_range = np.isfinite(high - low) and low <= high
+        has_range = math.isfinite(float(high) - float(low)) and low <= high
     except (TypeError, ValueError):
         raise DataError("values, low and high must be numbers.") from None
     if not has_range:

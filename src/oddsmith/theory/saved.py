@@ -1,5 +1,5 @@
 """The classes of this package that a model file may hold."""
 
-from oddsmith.theory.curve import LearningCurve
+from oddsmith.theory.boxes import BoxVersionSpace
 
-CLASSES = (LearningCurve,)
+CLASSES = (BoxVersionSpace,)

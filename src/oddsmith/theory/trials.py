@@ -18,7 +18,7 @@ from oddsmith.errors import DataError, OddsmithWarning
 from oddsmith.estimators.options import check_choice
 
 LOSS_NAMES = {"squared": "squared error", "zero_one": "error rate", "log": "log loss"}
-MAX_FITS = 1_000_000
+MAX_SCORED_ROWS = 20_000  # more would slow each round and hardly sharpen a mean
 _LEAST_PROBABILITY = np.finfo(np.float64).eps
 
 
@@ -80,9 +80,12 @@ class Trials:
             raise DataError(f"This needs at least {least} {what}, but there are {units.max() + 1}.")
         return units
 
-    def fit(self, estimator: Any) -> Any:
-        """A fitted copy."""
-        model, extras = clone(estimator), {}
+    def fit(self, estimator: Any, rng: np.random.Generator) -> Any:
+        """A fitted copy. One that has no seed gets one, so that the whole study can be repeated."""
+        model, seed = clone(estimator), int(rng.integers(2**31))
+        unset = [name for name, value in model.get_params().items() if value is None]
+        model.set_params(**{name: seed for name in unset if name.endswith("random_state")})
+        extras: dict[str, AnyArray] = {}
         if self.weights is not None:
             if not has_fit_parameter(model, "sample_weight"):
                 raise DataError(f"{type(model).__name__} does not take row weights.")
@@ -98,6 +101,11 @@ class Trials:
         predicted = np.asarray(model.predict(self.frame.native)).reshape(len(self))
         if self.loss == "squared" and not np.isfinite(predicted).all():
             raise DataError(f"{type(model).__name__} predicted NaN or infinity.")
+        if self.loss != "squared" and not np.isin(predicted, model.classes_).all():
+            raise DataError(
+                f"{type(model).__name__} predicts actions that are not classes, so they have no "
+                "error rate. Study a classifier without costs."
+            )
         return predicted
 
     def losses(self, model: Any) -> FloatArray:
@@ -106,6 +114,12 @@ class Trials:
             given = (model.predict_proba(self.frame.native) * is_true).sum(axis=1)
             return np.asarray(-np.log(np.maximum(given, _LEAST_PROBABILITY)))
         return losses_between(self.predictions(model), self.y, self.loss)
+
+    def mean_loss(self, model: Any, rng: np.random.Generator) -> float:
+        scored = self
+        if len(self) > MAX_SCORED_ROWS:
+            scored = self.take(rng.choice(len(self), MAX_SCORED_ROWS, replace=False))
+        return scored.mean(scored.losses(model))
 
     def mean(self, values: FloatArray) -> float:
         return float(np.average(values, weights=self.weights))

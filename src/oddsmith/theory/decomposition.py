@@ -1,0 +1,135 @@
+"""An estimator's error, taken apart into bias, variance and noise."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddsmith import progress
+from oddsmith.errors import DataError
+from oddsmith.estimators.options import check_count, random_generator
+from oddsmith.theory.sampling import Source, read_source
+from oddsmith.theory.spread import ClassSpread, NumberSpread
+from oddsmith.theory.trials import LOSS_NAMES, chosen_loss, losses_between
+
+_LEAST_ROUNDS = 10
+
+
+@dataclass(frozen=True)
+class BiasVariance:
+    """`bias + net_variance + noise` is the expected error, of which `error` is a measurement.
+
+    Attributes
+    ----------
+    loss : {"squared", "zero_one"}
+    error, standard_error : float
+        The mean loss on unseen rows, and its uncertainty from the choice of those rows.
+    train_error : float
+    bias : float
+        The loss of the main prediction, which is the mean or the commonest one over training
+        sets. Under squared loss this is the squared bias.
+    variance : float
+        The mean loss between a prediction and the main one.
+    net_variance : float
+        What variance adds to the error. Under squared loss that is all of it. Under 0-1 loss it
+        is less, because straying from a wrong main prediction can be right.
+    noise : float or None
+        What noise adds to the error. None if the truth is unknown: it is then inside `bias`.
+    """
+
+    loss: str
+    error: float
+    standard_error: float
+    train_error: float
+    bias: float
+    variance: float
+    net_variance: float
+    noise: float | None
+
+    def __str__(self) -> str:
+        bias, variance = "bias²", "variance"
+        if self.loss == "zero_one":
+            bias, variance = "bias", "net variance"
+        rest = "Noise is inside the bias, because the true function is unknown."
+        if self.noise is not None:
+            rest = f"Noise adds {self.noise:.3g}."
+        return (
+            f"The {LOSS_NAMES[self.loss]} is {self.error:.3g}, with {bias} {self.bias:.3g} and "
+            f"{variance} {self.net_variance:.3g}. {rest}"
+        )
+
+
+def bias_variance(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    loss: str = "auto",
+    n_rounds: int = 100,
+    test: tuple[Any, Any] | None = None,
+    groups: Any = None,
+    random_state: Any = 0,
+) -> BiasVariance:
+    """Fit on many training sets, and split the error into bias, variance and noise.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier or regressor
+        It is copied, and stays as it is.
+    X, y : table and array, or a Simulation alone
+        From a table, each training set is a bootstrap sample, tested on the rows that it left out.
+    loss : {"auto", "squared", "zero_one"}
+        "auto" is squared loss for a regressor and 0-1 loss for a classifier.
+    n_rounds : int
+        The number of training sets.
+    test : (X, y), optional
+        Other rows to test on.
+    groups : array or column name, optional
+        The rows of a group are drawn or left out together.
+    random_state : int, optional
+
+    Returns
+    -------
+    BiasVariance
+    """
+    loss, rng = chosen_loss(estimator, loss, allow_log=False), random_generator(random_state)
+    return decompose(estimator, read_source(X, y, loss, test, groups, rng), n_rounds, rng)
+
+
+def decompose(
+    estimator: Any,
+    source: Source,
+    n_rounds: int,
+    rng: np.random.Generator,
+    stage: str = "Bias and variance",
+) -> BiasVariance:
+    check_count("n_rounds", n_rounds, _LEAST_ROUNDS)
+    test = source.test
+    spread = NumberSpread(test.y) if test.loss == "squared" else ClassSpread(test.y)
+    (counts, totals), train_error = np.zeros((2, len(test))), 0.0
+    for done, trial in enumerate(source.rounds(n_rounds, rng), start=1):
+        model = trial.fitting.fit(estimator, rng)
+        train_error += trial.fitting.mean_loss(model, rng) / n_rounds
+        predicted = test.predictions(model)[trial.rows]
+        spread.add(trial.rows, predicted)
+        counts[trial.rows] += 1
+        totals[trial.rows] += losses_between(predicted, trial.observed, test.loss)
+        progress.report(stage, done, n_rounds)
+
+    rows = np.flatnonzero(counts >= 2)
+    if not len(rows):
+        raise DataError("No row was left out twice, so no variance shows. Raise n_rounds.")
+    errors = totals[rows] / counts[rows]
+    bias, variance, net_variance = (float(term.mean()) for term in spread.terms(rows))
+    if bias < 0:  # an unbiased estimate of a small square may fall below 0
+        bias, variance, net_variance = 0.0, variance + bias, net_variance + bias
+    return BiasVariance(
+        test.loss,
+        float(errors.mean()),
+        test.take(rows).standard_error(errors),
+        train_error,
+        bias,
+        variance,
+        net_variance,
+        source.added_by_noise(bias + net_variance),
+    )

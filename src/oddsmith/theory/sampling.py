@@ -1,0 +1,159 @@
+"""Where training sets come from: bootstrap samples of a table, or a known function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from oddsmith.arrays import AnyArray, IntArray
+from oddsmith.data.frame import as_frame
+from oddsmith.data.target import read_target
+from oddsmith.errors import DataError
+from oddsmith.estimators.options import check_count, check_number
+from oddsmith.theory.trials import MAX_SCORED_ROWS, Trials, read_truth
+
+_SIMULATED_TEST_ROWS = 2000
+_LEAST_UNITS = 5
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A known truth, from which any number of training sets can be drawn.
+
+    Parameters
+    ----------
+    function : callable
+        `function(X)` gives each row's true value or class.
+    sampler : callable
+        `sampler(n_rows, rng)` draws a table `X`, using the NumPy generator `rng`.
+    n_rows : int
+        The size of each training set.
+    noise : float
+        For numbers, the standard deviation of the Gaussian noise that is added. For classes, the
+        chance that one is swapped for another at random.
+    """
+
+    function: Callable[[Any], Any]
+    sampler: Callable[[int, np.random.Generator], Any]
+    n_rows: int
+    noise: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (callable(self.function) and callable(self.sampler)):
+            raise DataError("A Simulation takes two callables: function(X), sampler(n_rows, rng).")
+        check_count("n_rows", self.n_rows)
+        check_number("noise", self.noise)
+
+
+@dataclass(frozen=True)
+class Round:
+    fitting: Trials
+    rows: IntArray  # the test rows that this training set has not seen
+    observed: AnyArray  # their values, noise included
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Rows or groups drawn with replacement, and tested on given rows or on those not drawn."""
+
+    pool: Trials
+    test: Trials
+    test_units: IntArray | None  # None if the test rows are not the pool's
+
+    @classmethod
+    def of(cls, pool: Trials, test: Any, rng: np.random.Generator) -> Bootstrap:
+        # Copies of a row count as a group, so that a model's inner folds can keep them together.
+        units = pool.units(_LEAST_UNITS)
+        pool = replace(pool, groups=units)
+        if test is None:
+            rows = np.sort(rng.permutation(len(pool))[:MAX_SCORED_ROWS])
+            return cls(pool, pool.take(rows), units[rows])
+        if not (isinstance(test, tuple | list) and len(test) == 2):
+            raise DataError("test must be a pair: (X_test, y_test).")
+        given = Trials.read(test[0], test[1], pool.loss)
+        if pool.loss != "squared":
+            target = read_target(given.y, None).among(np.unique(pool.y))
+            given = replace(given, y=target.classes[target.states])
+        return cls(pool, given, None)
+
+    def rounds(self, count: int, rng: np.random.Generator) -> Iterator[Round]:
+        units = self.pool.units()
+        n_units = int(units.max()) + 1
+        for _ in range(count):
+            copies = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+            drawn = rng.permutation(np.repeat(np.arange(len(units)), copies[units]))
+            rows = np.arange(len(self.test))
+            if self.test_units is not None:
+                rows = rows[copies[self.test_units] == 0]
+            yield Round(self.pool.take(drawn), rows, self.test.y[rows])
+
+    def added_by_noise(self, clean_error: float) -> float | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """Fresh training sets, tested on fixed rows whose noise is fresh each time."""
+
+    simulation: Simulation
+    test: Trials  # without noise
+    classes: AnyArray | None
+
+    @classmethod
+    def of(cls, simulation: Simulation, loss: str, rng: np.random.Generator) -> Simulated:
+        test = _drawn(simulation, _SIMULATED_TEST_ROWS, loss, rng)
+        if loss == "squared":
+            return cls(simulation, test, None)
+        classes = np.unique(test.y)
+        if len(classes) < 2:
+            raise DataError("The function gave every sampled row the same class.")
+        if simulation.noise >= (most := 1 - 1 / len(classes)):
+            raise DataError(
+                f"noise must be below {most:.3g}, or the true class is not the usual one."
+            )
+        return cls(simulation, test, classes)
+
+    def rounds(self, count: int, rng: np.random.Generator) -> Iterator[Round]:
+        for _ in range(count):
+            clean = _drawn(self.simulation, self.simulation.n_rows, self.test.loss, rng)
+            fitting = replace(clean, y=self._noisy(clean.y, rng))
+            yield Round(fitting, np.arange(len(self.test)), self._noisy(self.test.y, rng))
+
+    def added_by_noise(self, clean_error: float) -> float | None:
+        noise = float(self.simulation.noise)
+        if self.classes is None:
+            return noise**2
+        # A swap spoils a right answer, but may also mend a wrong one.
+        return noise * (1 - clean_error) - noise * clean_error / (len(self.classes) - 1)
+
+    def _noisy(self, truth: AnyArray, rng: np.random.Generator) -> AnyArray:
+        if self.classes is None:
+            return truth + rng.normal(0, self.simulation.noise, len(truth))
+        steps = rng.integers(1, len(self.classes), len(truth))
+        others = self.classes[(np.searchsorted(self.classes, truth) + steps) % len(self.classes)]
+        return np.where(rng.random(len(truth)) < self.simulation.noise, others, truth)
+
+
+Source: TypeAlias = Bootstrap | Simulated
+
+
+def read_source(
+    X: Any, y: Any, loss: str, test: Any, groups: Any, rng: np.random.Generator
+) -> Source:
+    if not isinstance(X, Simulation):
+        return Bootstrap.of(Trials.read(X, y, loss, groups=groups), test, rng)
+    if not (y is None and test is None and groups is None):
+        raise DataError("A Simulation draws its own rows, so leave out y, test and groups.")
+    return Simulated.of(X, loss, rng)
+
+
+def _drawn(simulation: Simulation, n_rows: int, loss: str, rng: np.random.Generator) -> Trials:
+    frame = as_frame(simulation.sampler(n_rows, rng))
+    if len(frame) != n_rows:
+        raise DataError(f"The sampler was asked for {n_rows:,} rows, but gave {len(frame):,}.")
+    truth = np.asarray(simulation.function(frame.native))
+    flat = truth[:, 0] if truth.shape == (n_rows, 1) else truth
+    return Trials(frame, read_truth(flat, loss, n_rows), loss)

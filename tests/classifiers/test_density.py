@@ -23,6 +23,8 @@ from oddsmith import (
     OddsmithWarning,
     SubclassNaiveBayes,
 )
+from oddsmith.distributions.soft_moments import overall_moments
+from oddsmith.estimators.training import read_training
 from tests.mixtures.samples import blobs, mixed, with_holes
 from tests.support import RANDOM_SPLITS, assert_passes_estimator_checks
 
@@ -86,6 +88,24 @@ def test_subclasses_learn_xor(as_labels):
     assert fitted.n_components_.tolist() == [2, 2]
     assert fitted.score(X, y) == 1
     assert NaiveBayes().fit(X, y).score(X, y) < 0.8
+
+
+def test_many_rows_of_one_cluster_are_one_subclass():
+    y = np.arange(60_000) % 2
+    X = np.random.default_rng(0).normal(y[:, None], size=(len(y), 3))
+    assert SubclassNaiveBayes().fit(X, y).n_components_.tolist() == [1, 1]
+
+
+def test_a_start_from_a_sample_that_lacks_a_class_reaches_the_same_model():
+    X, y = mixed()
+    rows, options = read_training(X, y), {"shrinkage": 0, "tol": 1e-13}
+    streamed = DensityClassifier(**options)._fit_passes(
+        rows.take(np.flatnonzero(y[:60] != 1)),
+        lambda recipe, now: recipe.expect(now, rows.table, None, rows.states),
+        overall_moments(rows.table.numbers),
+    )
+    whole = DensityClassifier(**options).fit(X, y)
+    assert_allclose(streamed.predict_proba(X), whole.predict_proba(X), atol=1e-5)
 
 
 def test_mixture_columns_recover_a_density_with_two_peaks():

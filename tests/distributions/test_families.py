@@ -21,6 +21,7 @@ from oddsmith.distributions.multivariate import Multivariate
 from oddsmith.distributions.poisson import Poisson, PoissonFamily
 from oddsmith.distributions.product import Block, Product, ProductFamily
 from oddsmith.errors import DataError
+from tests.support import assert_golden
 
 N_ROWS, N_STATES = 301, 5
 
@@ -191,6 +192,13 @@ def test_poisson_refuses_what_is_not_a_count():
         PoissonFamily.over(table)
     with pytest.raises(DataError, match=r"not 2\.5"):
         log_density(Poisson(np.ones((N_STATES, 1))), table.batch())
+
+
+@pytest.mark.parametrize("name", ["mixed", "product"])
+def test_released_files_still_load(name):
+    _, fitted, table, _ = make(name)
+    batch = table.batch(slice(0, 3))
+    assert_golden(f"distribution-{name}", lambda: fitted, lambda found: log_density(found, batch))
 
 
 def test_mismatched_shapes_are_refused():

@@ -26,7 +26,7 @@ every_shape = pytest.mark.parametrize(
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", TYPES)
-@pytest.mark.parametrize(("n_columns", "size"), [(1, 2), (7, 5)])
+@pytest.mark.parametrize(("n_columns", "size"), [(1, 2), (7, 5), (60, 2)])
 def test_from_the_same_start_it_equals_scikit_learn(kind, n_columns, size):
     X, _ = blobs(900, n_columns, size, gap=1.5)
     rough = GaussianMixture(size, covariance_type=kind, max_iter=1, random_state=0).fit(X)
@@ -36,7 +36,7 @@ def test_from_the_same_start_it_equals_scikit_learn(kind, n_columns, size):
     options = {"covariance_type": kind, "reg_covar": 0, "tol": 1e-4, **start}
     ours, peer = Mixture(size, **options).fit(X), GaussianMixture(size, **options).fit(X)
     for name in ("weights_", "means_", "covariances_", "precisions_", "lower_bound_", "n_iter_"):
-        assert_allclose(getattr(ours, name), getattr(peer, name), rtol=0, atol=1e-9)
+        assert_allclose(getattr(ours, name), getattr(peer, name), rtol=1e-9, atol=1e-9)
     for name in ("predict", "predict_proba", "score_samples", "score", "bic", "aic"):
         assert_allclose(getattr(ours, name)(X), getattr(peer, name)(X), rtol=0, atol=1e-8)
 

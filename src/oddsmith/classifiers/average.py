@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -21,6 +20,7 @@ from oddsmith.distributions.base import floored_log
 from oddsmith.errors import DataError
 from oddsmith.estimators.base import TableEstimator
 from oddsmith.estimators.options import check_count, class_shares, random_generator
+from oddsmith.theory.hypotheses import posterior
 
 _LEAST_ROWS_TO_FOLD = 4  # a rarer class stays on the fitting side, where it is needed
 
@@ -95,8 +95,7 @@ class ModelAverage(ClassifierMixin, TableEstimator):  # type: ignore[misc]
                 classes = target.classes[np.unique(target.states[kept])]
                 fitted = [rows.fit(self._fresh(model), kept) for model in self.classifiers]
                 fits = self._out_of_fold(rows, kept, read_groups(groups, len(frame)))
-        with np.errstate(divide="ignore"):
-            self.posterior_: FloatArray = softmax(np.log(prior) + fits)
+        self.posterior_ = posterior(prior, fits)
         self.classifiers_, self.log_likelihood_ = fitted, fits
         self._schema, self.classes_ = schema, classes
         return self

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddsmith.cli import options, terminal
-from oddsmith.cli.mixing import Job, job_options
+from oddsmith.cli.mixing import Job, job_options, rounded
 from oddsmith.cli.predict import beside
 from oddsmith.cli.working import working
 from oddsmith.data.frame import Frame
@@ -83,4 +83,4 @@ def _typical(component: dict[str, Any], name: str) -> str:
     mean = component["means"].get(name, math.nan)
     if isinstance(mean, str):
         return mean
-    return "" if math.isnan(mean) else f"{mean:,.0f}" if abs(mean) >= 1000 else f"{mean:.4g}"
+    return "" if math.isnan(mean) else rounded(mean)

@@ -6,7 +6,7 @@ import click
 import polars as pl
 
 from oddsmith.cli import options, terminal
-from oddsmith.cli.mixing import Job, job_options
+from oddsmith.cli.mixing import Job, job_options, rounded
 from oddsmith.cli.predict import beside
 from oddsmith.cli.working import working
 from oddsmith.data.missingness import Missingness, summarize_missingness
@@ -61,7 +61,7 @@ def _print_summary(holes: Missingness, typical: dict[str, float], categories: li
     shown, rows = filled[:_MOST_SHOWN_COLUMNS], []
     for column in shown:
         doubt = typical[column.name]
-        words = f"{doubt:.0%} wrong" if column.name in categories else f"deviation {doubt:.4g}"
+        words = f"{doubt:.0%} wrong" if column.name in categories else f"deviation {rounded(doubt)}"
         rows.append([column.name, f"{column.missing:,}", f"{column.share:.1%}", words])
     terminal.print_table(["column", "filled", "share", "mean uncertainty"], rows)
     if len(filled) > len(shown):

@@ -114,6 +114,10 @@ class Job:
             yield
 
 
+def rounded(number: float) -> str:
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
 def job_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the shared argument and flags. They arrive as one argument, `job`."""
 

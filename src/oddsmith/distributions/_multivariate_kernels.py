@@ -15,7 +15,7 @@ from oddsmith.compiling import inlined, kernel
 from oddsmith.simd import LANES, Lanes
 
 _TILE_ROWS = 32
-_FARTHEST_GAP = 1e100  # so that an absurd value cannot overflow a sum of squares
+FARTHEST_GAP = 1e100  # so that an absurd value cannot overflow a sum of squares
 
 
 @inlined
@@ -82,7 +82,7 @@ def fill_gaps(
         for j in range(n):
             value = numbers[row, j]
             gap = (value - _get(shape, j)) * _get(shape, n + j)
-            gap = simd.maximum(simd.minimum(gap, _FARTHEST_GAP), -_FARTHEST_GAP)
+            gap = simd.maximum(simd.minimum(gap, FARTHEST_GAP), -FARTHEST_GAP)
             _put(gaps, base + j, simd.where_nan(value, 0.0, gap))
             holes[np.uint64(n_holes)] = j
             n_holes += math.isnan(value)

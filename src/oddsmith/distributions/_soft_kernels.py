@@ -9,8 +9,8 @@ import numpy as np
 
 from oddsmith import simd, vectors
 from oddsmith.arrays import CodeArray, FloatArray, IntArray
-from oddsmith.compiling import kernel
-from oddsmith.simd import LANES
+from oddsmith.compiling import inlined, kernel
+from oddsmith.simd import LANES, Lanes
 
 _TILE_ROWS = 128
 
@@ -59,33 +59,72 @@ def add_counts(codes: CodeArray, starts: IntArray, shares: FloatArray, table: Fl
                     simd.store(table, at, simd.load(table, at) + share)
 
 
+@inlined
+def _add_sums(sums: FloatArray, at: int, weight: Lanes, gaps: Lanes, squares: Lanes) -> None:
+    step = sums.size // 3
+    simd.store(sums, at, simd.load(sums, at) + weight)
+    simd.store(sums, at + step, simd.load(sums, at + step) + gaps)
+    simd.store(sums, at + 2 * step, simd.load(sums, at + 2 * step) + squares)
+
+
+@inlined
+def _add_four_columns(
+    tile: FloatArray, j: int, lane: int, pivots: FloatArray, shares: FloatArray, sums: FloatArray
+) -> bool:
+    """The fast way, without masks. It adds nothing, and says so, if the columns have a hole."""
+    width = shares.shape[1]
+    at = j * width + lane
+    pivot_a, pivot_b = simd.load(pivots, at), simd.load(pivots, at + width)
+    pivot_c, pivot_d = simd.load(pivots, at + 2 * width), simd.load(pivots, at + 3 * width)
+    weight = a1 = b1 = c1 = d1 = a2 = b2 = c2 = d2 = simd.splat(0.0)
+    for row in range(len(tile)):
+        share, cells = simd.load(shares, row * width + lane), tile[row, j:]
+        a, b, c, d = cells[0] - pivot_a, cells[1] - pivot_b, cells[2] - pivot_c, cells[3] - pivot_d
+        weight += share
+        a1, a2 = a1 + a * share, a2 + a * share * a
+        b1, b2 = b1 + b * share, b2 + b * share * b
+        c1, c2 = c1 + c * share, c2 + c * share * c
+        d1, d2 = d1 + d * share, d2 + d * share * d
+    if math.isnan(simd.total((a1 + b1) + (c1 + d1))):
+        return False
+    _add_sums(sums, at, weight, a1, a2)
+    _add_sums(sums, at + width, weight, b1, b2)
+    _add_sums(sums, at + 2 * width, weight, c1, c2)
+    _add_sums(sums, at + 3 * width, weight, d1, d2)
+    return True
+
+
+@inlined
+def _add_column(
+    tile: FloatArray, j: int, lane: int, pivots: FloatArray, shares: FloatArray, sums: FloatArray
+) -> None:
+    width = shares.shape[1]
+    pivot = simd.load(pivots, j * width + lane)
+    weight = gaps = squares = simd.splat(0.0)
+    for row in range(len(tile)):
+        value = tile[row, j]
+        share = simd.where_nan(value, 0.0, simd.load(shares, row * width + lane))
+        gap = simd.where_nan(value, 0.0, value - pivot)
+        weight, gaps, squares = weight + share, gaps + gap * share, squares + gap * share * gap
+    _add_sums(sums, j * width + lane, weight, gaps, squares)
+
+
 @kernel
 def add_gap_sums(
     numbers: FloatArray, pivots: FloatArray, shares: FloatArray, sums: FloatArray
 ) -> None:
     """`pivots` is (columns, padded states); `sums` is that for [weight, gaps, squared gaps]."""
     n_rows, n_columns = numbers.shape
-    width = shares.shape[1]
+    complete = np.arange(n_columns) + 4 <= n_columns  # until a hole shows up in those four
     for first in range(0, n_rows, _TILE_ROWS):
-        tile = numbers[first : first + _TILE_ROWS]
-        for column in range(n_columns):
-            for lane in range(0, width, LANES):
-                at = column * width + lane
-                pivot = simd.load(pivots, at)
-                weight = gaps = squares = simd.splat(0.0)
-                for row in range(len(tile)):
-                    value = tile[row, column]
-                    share = simd.where_nan(
-                        value, 0.0, simd.load(shares, (first + row) * width + lane)
-                    )
-                    gap = simd.where_nan(value, 0.0, value - pivot)
-                    weighted = gap * share
-                    weight += share
-                    gaps += weighted
-                    squares = simd.multiply_add(weighted, gap, squares)
-                for part in (weight, gaps, squares):
-                    simd.store(sums, at, simd.load(sums, at) + part)
-                    at += pivots.size
+        tile, own = numbers[first : first + _TILE_ROWS], shares[first : first + _TILE_ROWS]
+        for j in range(0, n_columns, 4):
+            for lane in range(0, shares.shape[1], LANES):
+                if complete[j]:
+                    complete[j] = _add_four_columns(tile, j, lane, pivots, own, sums)
+                if not complete[j]:
+                    for column in range(j, min(j + 4, n_columns)):
+                        _add_column(tile, column, lane, pivots, own, sums)
 
 
 @kernel

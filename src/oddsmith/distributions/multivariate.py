@@ -17,6 +17,8 @@ from oddsmith.errors import DataError
 from oddsmith.simd import LANES
 from oddsmith.vectors import padded
 
+_WIDE = 28  # columns for each lane in use
+
 
 @dataclass(frozen=True)
 class Scatter:
@@ -72,16 +74,24 @@ class Multivariate:
 
     def add_log_density(self, batch: Batch, scores: FloatArray) -> None:
         self._check(batch.numbers, scores)
-        kernels.add_log_density(batch.numbers, *self._factors, scores)
+        if not self._suits_matrix_products(batch.numbers):
+            kernels.add_log_density(batch.numbers, *self._factors, scores)
+            return
+        for state, peak in enumerate(_ungrouped(self._factors.peaks, len(self.mean))):
+            gaps = self._gaps(batch.numbers, state) @ self._whitening[state].T
+            scores[:, state] += peak - 0.5 * np.einsum("rc,rc->r", gaps, gaps)
 
     def expected_scatter(self, numbers: FloatArray, shares: FloatArray) -> Scatter:
         shares = in_lanes(shares)
         self._check(numbers, shares)
         n_states, n = self.mean.shape
-        shape, precision, whitening, _ = self._factors
-        sums, products = np.zeros((len(shape), n + 1, LANES)), np.zeros(whitening.shape)
-        kernels.add_scatter(numbers, shape, precision, shares, sums, products)
-        sums, products = _ungrouped(sums, n_states), _ungrouped(products, n_states)[:, :n, :n]
+        if self._suits_matrix_products(numbers):
+            sums, products = self._complete_sums(numbers, shares)
+        else:
+            shape, precision, whitening, _ = self._factors
+            sums, products = np.zeros((len(shape), n + 1, LANES)), np.zeros(whitening.shape)
+            kernels.add_scatter(numbers, shape, precision, shares, sums, products)
+            sums, products = _ungrouped(sums, n_states), _ungrouped(products, n_states)[:, :n, :n]
         weight = sums[:, n]
         shift = ratio(sums[:, :n], weight[:, None], 0.0)
         products = np.where(np.tri(n, dtype=bool), products, products.swapaxes(1, 2))
@@ -105,6 +115,37 @@ class Multivariate:
         deviation = self.deviation.T[columns]
         return self.mean.T[columns] + gap * deviation, variance * deviation**2
 
+    def _suits_matrix_products(self, numbers: FloatArray) -> bool:
+        """The kernels lose to BLAS once the matrices outgrow the cache, or if lanes stand idle."""
+        n_states, n = self.mean.shape
+        return bool(n >= _WIDE * min(n_states, LANES) and not np.isnan(numbers).any())
+
+    def _gaps(self, numbers: FloatArray, state: int) -> FloatArray:
+        gaps = numbers - self.mean[state]
+        with np.errstate(over="ignore"):
+            gaps *= self._rate[state]
+        return np.clip(gaps, -kernels.FARTHEST_GAP, kernels.FARTHEST_GAP, out=gaps)
+
+    def _complete_sums(
+        self, numbers: FloatArray, shares: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        n_states, n = self.mean.shape
+        sums, products = np.empty((n_states, n + 1)), np.empty((n_states, n, n))
+        for state in range(n_states):
+            rows = np.flatnonzero(shares[:, state])
+            roots = np.sqrt(shares[rows, state])
+            gaps = self._gaps(numbers[rows], state) * roots[:, None]
+            sums[state], products[state] = np.append(roots @ gaps, roots @ roots), gaps.T @ gaps
+        return sums, products
+
+    @cached_property
+    def _rate(self) -> FloatArray:
+        return ratio(np.ones(1), self.deviation, 0.0)
+
+    @cached_property
+    def _whitening(self) -> FloatArray:
+        return np.tril(np.linalg.inv(self.root))
+
     def _check(self, numbers: FloatArray, by_state: FloatArray | None = None) -> None:
         n_states, n = self.mean.shape
         wanted = (len(numbers), padded(n_states))
@@ -114,8 +155,7 @@ class Multivariate:
     @cached_property
     def _factors(self) -> _Factors:
         n = self.mean.shape[1]
-        whitening = np.tril(np.linalg.inv(self.root))
-        rate = ratio(np.ones_like(self.deviation), self.deviation, 0.0)
+        whitening, rate = self._whitening, self._rate
         log_peak = np.log(np.where(rate > 0, rate / np.sqrt(2 * np.pi), 1.0))
         peaks = (log_peak + np.log(whitening.diagonal(axis1=1, axis2=2))).sum(axis=1)
         wide = np.zeros((len(rate), padded(n), padded(n)))
@@ -131,8 +171,13 @@ def outer(vectors: FloatArray) -> FloatArray:
 def _grouped(by_state: FloatArray) -> FloatArray:
     """From (states, ...) to (groups, ..., lanes). The last state fills the spare lanes."""
     filled = by_state[np.minimum(np.arange(padded(len(by_state))), len(by_state) - 1)]
-    return np.ascontiguousarray(np.moveaxis(filled.reshape(-1, LANES, *filled.shape[1:]), 1, -1))
+    return (
+        filled.reshape(-1, LANES, *filled.shape[1:])
+        .transpose(0, *range(2, filled.ndim + 1), 1)
+        .copy()
+    )
 
 
 def _ungrouped(by_group: FloatArray, n_states: int) -> FloatArray:
-    return np.moveaxis(by_group, -1, 1).reshape(-1, *by_group.shape[1:-1])[:n_states]
+    lanes_second = by_group.transpose(0, -1, *range(1, by_group.ndim - 1))
+    return lanes_second.reshape(-1, *by_group.shape[1:-1])[:n_states]

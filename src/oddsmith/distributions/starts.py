@@ -8,6 +8,7 @@ from oddsmith.distributions.base import ratio
 from oddsmith.distributions.moments import Moments
 
 SAMPLE_ROWS = 4096
+_SAMPLE_CELLS, _ROWS_FOR_A_STATE = 2**19, 50
 _MOST_ROUNDS = 25
 _MOST_INDICATORS = 16  # for the commonest levels of each categorical column
 _SEEDINGS = 3
@@ -34,7 +35,9 @@ def kmeans_shares(
 
     The centres come from a sample. Memory grows with the batch, so pass a sample of a large table.
     """
-    rows, standing = sample_rows(len(batch), SAMPLE_ROWS, random, weights)
+    affordable = _SAMPLE_CELLS // max(1, len(batch.codes) + batch.numbers.shape[1])
+    size = max(min(SAMPLE_ROWS, affordable), _ROWS_FOR_A_STATE * n_states)
+    rows, standing = sample_rows(len(batch), size, random, weights)
     shares = np.zeros((len(batch), n_states))
     labels: IntArray | int = 0
     if n_states > 1 and len(rows):

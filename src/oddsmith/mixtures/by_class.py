@@ -58,8 +58,9 @@ def start_by_class(
 ) -> tuple[Recipe, Components]:
     """Cluster a sample of each class. Returns the recipe with its `owners`, and a start."""
     n_classes = len(training.classes)
-    most = _MOST_SUBCLASSES if isinstance(n_components, str) else n_components
-    if not isinstance(n_components, str) and n_classes * most > MAX_COMPONENTS:
+    room = min(_MOST_SUBCLASSES, MAX_COMPONENTS // n_classes)
+    most = room if isinstance(n_components, str) else n_components
+    if n_classes * most > MAX_COMPONENTS:
         raise TooLargeError(
             f"{n_classes:,} classes of {most:,} components are past the limit of "
             f"{MAX_COMPONENTS:,} components in all. Lower n_components."
@@ -72,7 +73,9 @@ def start_by_class(
         rows, weights = sample_rows(len(own), size, random, training.weights_of(own))
         table = training.table.take(own[rows])
         if isinstance(n_components, str) and len(table):
-            return own[rows], _shares_by_bic(recipe, table, weights, random)
+            evidence = weights * min(1, size / len(own))  # BIC must not credit rows it never saw
+            best = Search.over(recipe, table, evidence, random).fit_by_bic(most)[0].parameters
+            return own[rows], best.posterior(table.batch())[0] * weights[:, None]
         shares = kmeans_shares(table.batch(), most, random, weights)
         return own[rows], shares[:, shares.any(axis=0)] if len(table) else shares[:, :1]
 
@@ -94,10 +97,3 @@ def along_principal_axes(recipe: Recipe, table: Table, weights: FloatArray | Non
     axes, both = np.eye(len(varying)), np.ix_(varying, varying)
     axes[both] = np.linalg.eigh((fitted.root[0] @ fitted.root[0].T)[both]).eigenvectors
     return replace(recipe, numbers=replace(recipe.numbers, axes=axes))
-
-
-def _shares_by_bic(
-    recipe: Recipe, table: Table, weights: FloatArray, random: np.random.Generator
-) -> FloatArray:
-    best = Search.over(recipe, table, weights, random).fit_by_bic(_MOST_SUBCLASSES)[0].parameters
-    return best.posterior(table.batch())[0] * weights[:, None]

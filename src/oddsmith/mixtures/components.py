@@ -56,7 +56,10 @@ class Components:
         return shares[:, : len(self)], log_density
 
     def block_rows(self, table: Table) -> int:
-        return min(threads.BLOCK_ROWS, threads.block_rows(table.n_features + 4 * len(self)))
+        """Wide covariances take more rows, to repay the cost of merging their statistics."""
+        least = 4 * len(table.numbers) if isinstance(self.numbers, Multivariate) else 0
+        cached = threads.block_rows(table.n_features + 4 * len(self))
+        return min(threads.BLOCK_ROWS, max(cached, least))
 
     @property
     def _widths(self) -> tuple[int, int]:

@@ -149,7 +149,7 @@ def _patch_polars(column: Any, patch: _Patch) -> Any:
             dtype.time_zone, ambiguous="earliest", non_existent="null"
         )
         values = zoned.fill_null(values.dt.replace_time_zone("UTC").cast(zoned.dtype))
-    elif column.null_count() == len(column) and kind != "f" and not dtype.is_temporal():
+    elif dtype == pl.Null:
         column = column.cast(values.dtype)
     try:
         values = values.cast(column.dtype)

@@ -21,7 +21,7 @@ from oddsmith.mixtures.components import Components
 from oddsmith.mixtures.given import Given
 from oddsmith.mixtures.recipe import Expected, Pass, Recipe
 
-MAX_COMPONENTS = 10_000
+MAX_COMPONENTS = 4_000
 _PATIENCE = 2  # sizes tried past the best so far
 _EMPTY = 1e-3  # rows
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsmith import vectors
 from oddsmith.arrays import BoolArray, CodeArray, FloatArray
 from oddsmith.auto._rule_kernels import FEATURE, LEAF
 from oddsmith.auto.model import PooledModel
@@ -57,7 +56,10 @@ def strongest_pairs(model: PooledModel, schema: Schema, most: int) -> list[PairE
 
 
 def strongest_rules(model: PooledModel, schema: Schema, most: int) -> list[Rule]:
-    """The steps of two or three conditions that move the most score, with repeats added up."""
+    """The steps of two or three conditions that move the most score, with repeats added up.
+
+    Each set of columns gives only its strongest, since the others differ little from that.
+    """
     rules, found = model.rules, {}
     steps, shares = rules.steps
     passing = np.unpackbits(rules.tests.view(np.uint8), axis=1, bitorder="little").astype(bool)
@@ -79,24 +81,25 @@ def strongest_rules(model: PooledModel, schema: Schema, most: int) -> list[Rule]
         (class_scores(step), share, path) for step, share, path in found.values() if len(path) > 1
     ]
     joint.sort(key=lambda rule: -rule[1] * np.ptp(rule[0]) ** 2)
-    return [
-        Rule(tuple(_condition(model, schema, *item) for item in path.items()), scores, float(share))
-        for scores, share, path in joint[:most]
-    ]
+    strongest: dict[tuple[int, ...], Rule] = {}
+    for scores, share, path in joint:
+        if len(strongest) < most and tuple(path) not in strongest:
+            conditions = tuple(_condition(model, schema, *item) for item in path.items())
+            strongest[tuple(path)] = Rule(conditions, scores, float(share))
+    return list(strongest.values())
 
 
 def shares_of_variation(model: PooledModel, batch: Batch) -> dict[str, float]:
     """How much of the scores' variation over these rows each kind of term accounts for.
 
-    The rules' own single-column part counts as column effects, since that is how it reads.
+    The rules' own single-column part counts as column effects, since that is how it reads. The
+    density member's products of two columns count as pairs.
     """
     grid, codes, n_outputs = model.grid, model.grid.codes(batch), len(model.tables.intercept)
 
     def of_tables(size: int) -> FloatArray:
         effects = {key: table for key, table in model.tables.effects.items() if len(key) == size}
-        scores = np.zeros((len(batch), vectors.padded(n_outputs)))
-        Tables(model.tables.intercept, effects).add_scores(grid, codes, scores)
-        return scores[:, :n_outputs]
+        return Tables(model.tables.intercept, effects).scores(grid, codes)
 
     by_rules = model.rules.scores(codes)
     credited = np.zeros((len(batch), len(grid), n_outputs))
@@ -109,7 +112,12 @@ def shares_of_variation(model: PooledModel, batch: Batch) -> dict[str, float]:
         "pairs": of_tables(2),
         "rules": by_rules - additive,
     }
-    spreads = {name: float(part.var(axis=0).sum()) for name, part in parts.items()}
+    if density := model.quadratic:
+        crossing = density.products * (1 - np.eye(len(density.features)))[..., None]
+        crossed = replace(density, slopes=0 * density.slopes, products=crossing).scores(codes)
+        parts["columns"] = parts["columns"] + density.scores(codes) - crossed
+        parts["pairs"] = parts["pairs"] + crossed
+    spreads = {name: float((part - part[0]).var(axis=0).sum()) for name, part in parts.items()}
     return {name: spread / (sum(spreads.values()) or 1.0) for name, spread in spreads.items()}
 
 
@@ -119,7 +127,12 @@ def _means_by_code(codes: CodeArray, values: FloatArray) -> FloatArray:
 
 
 def _condition(model: PooledModel, schema: Schema, feature: int, codes: BoolArray) -> str:
-    return f"{schema.features[feature].name} is {_values(model, schema, feature, codes)}"
+    name, seen = schema.features[feature].name, model.grid.weights[feature] > 0
+    passing = codes[: len(seen)] & seen
+    failing = seen & ~passing
+    if feature < model.grid.n_categorical and 0 < 2 * failing.sum() < passing.sum():
+        return f"{name} is anything but {_values(model, schema, feature, failing)}"
+    return f"{name} is {_values(model, schema, feature, codes)}"
 
 
 def _values(model: PooledModel, schema: Schema, feature: int, codes: BoolArray) -> str:

@@ -139,7 +139,7 @@ def draw_cost_by_threshold(ax: Axes, sweep: Sweep, units: Units) -> Axes:
         reach = min(1.0, 6 * threshold)  # a low threshold would hide against the axis
         places, used = np.union1d(_THRESHOLDS * reach, threshold), threshold
         factors = threshold / (1 - threshold) * (1 - places) / places
-        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.set(xlabel=f"Threshold on the chance of “{name}”", xlim=(0, reach))
     costs = np.array([sweep.cost(assumed=factor) for factor in factors])
@@ -159,7 +159,7 @@ def draw_cost_by_ratio(ax: Axes, sweep: Sweep, units: Units) -> Axes:
     for label, dashes, colour, cost in lines:
         costs = np.array([cost(factor) for factor in _FACTORS])
         ax.plot(np.log(_FACTORS), costs * units.scale, dashes, color=colour, label=label)
-    _factor_axis(ax, f"Factor on the cost of mistakes on “{style.literal(sweep.name, 14)}”")
+    _factor_axis(ax, f"Cost of a mistake on “{style.literal(sweep.name, 20)}”")
     _finished(ax, units)
     if units.mistakes:
         ax.set_ylabel("Cost of 100 rows")
@@ -174,7 +174,7 @@ def _factor_axis(ax: Axes, label: str) -> None:
 
 
 def _finished(ax: Axes, units: Units) -> Axes:
-    ax.yaxis.set_major_locator(MaxNLocator(5))
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(style.number_text)
     ax.set_ylabel(units.label)
     style.legend_above(ax, 2)

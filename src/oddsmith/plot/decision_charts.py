@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from scipy.special import betaincinv
 
 from oddsmith.arrays import IntArray
 from oddsmith.data.names import label_text
@@ -63,6 +64,7 @@ def calibration(
     """Draw forecast against observed frequency, in up to ten bins of equal size.
 
     The forecast is of the rarer of two classes, or of each row's most probable class of more.
+    Bars are 95% intervals for independent rows.
     """
     record = measures.outcomes_of(decider, Labelled.read(X, y, sample_weight))
     return draw_calibration(style.axes(ax, (4.6, 4.2)), record)
@@ -95,9 +97,10 @@ def draw_savings(ax: Axes, others: Sequence[Alternative], units: Units) -> Axes:
             ends = np.multiply(other.saving.interval, scale)
             ax.plot(ends, [place, place], color=style.colour(0), linewidth=2)
         ax.plot(mean * scale, place, "o", color=style.colour(0))
-        ax.annotate(
-            units.gap(mean), (mean * scale, place), (0, 6), textcoords="offset points", ha="center"
+        label = ax.annotate(
+            units.gap(mean), (mean * scale, place), (0, 7), textcoords="offset points"
         )
+        label.set(ha="center", bbox={"fc": "white", "ec": "none", "pad": 0.5})
     ax.axvline(0, color=style.GREY, linewidth=0.8)
     style.label_bars(ax, [style.literal(other.name, 24) for other in others])
     ax.margins(x=0.12)
@@ -151,6 +154,8 @@ def _draw_grid(ax: Axes, counts: IntArray, actions: list[str], classes: list[str
     for i, j in zip(*np.nonzero(shown), strict=True):
         ink = "white" if shares[i, j] > 0.55 else style.INK
         ax.text(j, i, str(shown[i, j]), color=ink, size=size, ha="center", va="center")
+    for stripe in range(0, len(rows), 2):  # leads the eye from a name to its cells
+        ax.axhspan(stripe - 0.5, stripe + 0.5, color="#F3F3F3", linewidth=0, zorder=-1)
     ax.set_yticks(range(len(rows)), [actions[i] for i in rows])
     ax.set_xticks(range(len(columns)), [classes[j] for j in columns])
     if max(map(len, classes)) > 2:
@@ -165,13 +170,18 @@ def _commonest(n_shown: int, n_all: int) -> str:
 
 
 def draw_calibration(ax: Axes, record: Outcomes) -> Axes:
-    forecasts, observed, _ = record.calibration()
-    low, high = min(forecasts.min(), observed.min()), max(forecasts.max(), observed.max())
+    forecasts, observed, shares = record.calibration()
+    n_rows = shares * measures.effective_rows(record)
+    hits = np.clip(observed, 0, 1) * n_rows
+    least, most = betaincinv(hits + 0.5, n_rows - hits + 0.5, [[0.025], [0.975]])  # Jeffreys's
+    least, most = np.minimum(least, observed), np.maximum(most, observed)
+    ax.vlines(forecasts, least, most, style.colour(0), alpha=0.35)
+    low, high = min(forecasts.min(), least.min()), max(forecasts.max(), most.max())
     ends = (max(0, np.floor(low * 10 - 0.1) / 10), min(1, np.ceil(high * 10 + 0.1) / 10))
     ax.plot(ends, ends, "--", color=style.FAINT, label="a perfect forecast")
     ax.plot(forecasts, observed, "o-", color=style.colour(0), markersize=4, label="this model")
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.legend(frameon=False, loc="best")
     names = measures.class_names(record.policy)

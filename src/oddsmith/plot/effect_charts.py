@@ -14,10 +14,10 @@ from oddsmith.decider.decider import Decider
 from oddsmith.errors import DataError, suggestion
 from oddsmith.estimators.options import check_count
 from oddsmith.plot import style
-from oddsmith.plot.influence import Influence, Profile, is_exact
+from oddsmith.plot.influence import EMPTY, Influence, Profile, is_exact
 
 MOST_RANKED = 15
-_MOST_LEVELS = (16, 7)  # with one bar to a level, and with several
+_MOST_LEVELS = (16, 8)  # with one bar to a level, and with several
 _MOST_REASONS = 6
 _LEAST_EFFECT = 1e-9
 _LEAST_REACH = 0.06  # of an axis of log-odds, so that noise does not look like an effect
@@ -95,7 +95,7 @@ def _short_cell(influence: Influence, row: int, column: int) -> str:
     """A long name must leave room for the value."""
     name = influence.names[column]
     rest = influence.cell(row, column).removeprefix(name)
-    return style.literal(name, max(12, 28 - len(rest))) + style.literal(rest, 20)
+    return style.literal(name, max(14, 32 - len(rest))) + style.literal(rest, 20)
 
 
 def _draw_factors(ax: Axes, names: list[str], sizes: FloatArray, colours: list[str]) -> None:
@@ -104,10 +104,12 @@ def _draw_factors(ax: Axes, names: list[str], sizes: FloatArray, colours: list[s
         place = (max(size, 0), bar.get_center()[1])
         ax.annotate(style.factor_text(size), place, (3, 0), textcoords="offset points", va="center")
     low, high = min(sizes.min(), 0), max(sizes.max(), _LEAST_REACH)
-    ax.set_xlim(low - 0.03 * (high - low), high + 0.35 * (high - low))
+    ax.set_xlim(low - 0.03 * (high - low), high + 0.5 * (high - low))
     ax.axvline(0, color=style.GREY, linewidth=0.8)
     style.label_bars(ax, names)
     ax.set_xticks([])
+    spare = max(0, 5 - len(names)) / 2  # so that a few bars are no thicker than many
+    ax.set_ylim(len(names) - 0.4 + spare, -0.6 - spare)
     ax.spines["bottom"].set_visible(False)
 
 
@@ -151,26 +153,33 @@ def _draw_curve(ax: Axes, influence: Influence, column: int) -> None:
         n_ticks = 5 if np.abs(values[filled]).max() < 1e5 else 3
         ax.xaxis.set_major_locator(MaxNLocator(n_ticks, steps=[1, 2, 5, 10], integer=whole))
         ax.xaxis.set_major_formatter(style.number_text)
-    style.factor_ticks(ax.yaxis, *ax.set_ylim(_widened(ax.get_ylim())))
+    style.factor_ticks(ax.yaxis, ax.set_ylim(_widened(ax.get_ylim())), 6)
     ax.set(xlabel=style.literal(influence.names[column]), ylabel=_odds_of(*profile.classes))
 
 
 def _draw_levels(ax: Axes, influence: Influence, column: int) -> None:
     names, n_levels, profile = _levels(influence, column)
-    means, places = profile.means, np.arange(len(names))
+    means = profile.means
     if len(profile.classes) == 1:
-        ax.barh(places, means[:, 0], 0.65, color=_by_sign(means[:, 0]))
+        has_order = not any(map(str.isalpha, "".join(set(names) - {EMPTY})))
+        order = np.arange(len(names)) if has_order else np.argsort(-means[:, 0], kind="stable")
+        sizes = means[order, 0]
+        _draw_factors(ax, [style.literal(names[i], 22) for i in order], sizes, _by_sign(sizes))
     else:
-        height = 0.8 / len(profile.classes)
-        for k, name in enumerate(profile.classes):
-            offset, label = (k + 0.5) * height - 0.4, style.literal(name, 28)
-            ax.barh(places + offset, means[:, k], height, color=style.colour(k), label=label)
-        style.legend_above(ax, _legend_columns(profile))
-    ax.axvline(0, color=style.GREY, linewidth=0.8)
-    style.label_bars(ax, [style.literal(name, 22) for name in names])
-    style.factor_ticks(ax.xaxis, *ax.set_xlim(_widened(ax.get_xlim())))
+        _draw_grouped_bars(ax, names, profile)
     shown = f"\n({len(names)} commonest of {n_levels:,} values)" if len(names) < n_levels else ""
     ax.set_xlabel(_odds_of(*profile.classes) + shown)
+
+
+def _draw_grouped_bars(ax: Axes, names: list[str], profile: Profile) -> None:
+    height = 0.8 / len(profile.classes)
+    for k, (name, sizes) in enumerate(zip(profile.classes, profile.means.T, strict=True)):
+        places = np.arange(len(names)) + (k + 0.5) * height - 0.4
+        ax.barh(places, sizes, height, color=style.colour(k), label=style.literal(name, 24))
+    style.legend_above(ax, _legend_columns(profile))
+    ax.axvline(0, color=style.GREY, linewidth=0.8)
+    style.label_bars(ax, [style.literal(name, 18) for name in names])
+    style.factor_ticks(ax.xaxis, ax.set_xlim(_widened(ax.get_xlim())), 4)
 
 
 def _legend_columns(profile: Profile) -> int:

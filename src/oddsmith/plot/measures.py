@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.policy import Policy
 from oddsmith.decider.wording import Money, amount
 from oddsmith.errors import DataError
+from oddsmith.plot.style import MINUS
 
 THIS_MODEL = "This model"
 
@@ -44,10 +46,16 @@ class Units(Money):
         return 100.0 if self.mistakes else -1.0 if self.benefits else 1.0
 
     def of(self, cost: float) -> str:
-        return f"{cost:.1%}" if self.mistakes else super().of(cost)
+        return f"{cost:.1%}" if self.mistakes else super().of(cost).replace("-", MINUS)
+
+    def bound(self, cost_bound: float) -> str:
+        if self.mistakes:
+            return f"at most {math.ceil(cost_bound * 1000) / 1000:.1%}"
+        return super().bound(cost_bound).replace("-", MINUS)
 
     def gap(self, difference: float) -> str:
-        return f"{difference * 100:.1f}" if self.mistakes else amount(difference)
+        text = f"{difference * 100:.1f}" if self.mistakes else amount(difference)
+        return text.replace("-", MINUS)
 
 
 @dataclass(frozen=True)
@@ -125,6 +133,14 @@ def policy_of(decider: Any) -> Policy:
         )
     check_is_fitted(decider)
     return decider._policy
+
+
+def effective_rows(record: Outcomes) -> float:
+    """How many rows of equal weight would be as precise as these."""
+    weights = record.weights
+    return float(
+        len(record.states) if weights is None else weights.sum() ** 2 / (weights @ weights)
+    )
 
 
 def rarer_class(policy: Policy) -> int:

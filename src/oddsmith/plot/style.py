@@ -15,7 +15,13 @@ GREY = "#777777"
 TIMES, MINUS = "\N{MULTIPLICATION SIGN}", "\N{MINUS SIGN}"
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_FACTOR_STEPS = (1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10)
+_LADDERS = (  # of round multipliers, from fine to coarse
+    (0.9, 0.95, 1, 1.05, 1.1),
+    (0.7, 0.8, 0.9, 1, 1.1, 1.2, 1.3, 1.4),
+    (0.4, 0.6, 0.8, 1, 1.2, 1.5, 2, 2.5),
+    (0.05, 0.1, 0.25, 0.5, 1, 2, 4, 10, 20),
+    (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100),
+)
 
 
 def colour(index: int) -> str:
@@ -49,12 +55,17 @@ def factor_text(log_factor: float) -> str:
     return f"{TIMES}{float(f'{factor:.3g}' if 1 < factor < 1.1 else f'{factor:.2g}'):,g}"
 
 
-def factor_ticks(axis: Axis, low: float, high: float) -> None:
-    """Label an axis of log-odds with round multipliers."""
-    span = max(high, 0) - min(low, 0)
-    step = next((step for step in _FACTOR_STEPS if span / math.log(step) <= 5), None)
-    gap = math.log(step) if step else math.ceil(span / 4 / math.log(10)) * math.log(10)
+def factor_ticks(axis: Axis, limits: tuple[float, float], most: int) -> None:
+    """Label an axis of log-odds with at most `most` round multipliers."""
+    low, high = limits
+    gap = math.ceil((high - low) / most / math.log(10)) * math.log(10)
     ticks = [gap * n for n in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
+    for ladder in _LADDERS:
+        rungs = [math.log(factor) for factor in ladder]
+        within = [rung for rung in rungs if low <= rung <= high]
+        if rungs[0] <= low and high <= rungs[-1] and len(within) <= most:
+            ticks = within
+            break
     axis.set_ticks(ticks, [factor_text(tick) for tick in ticks])
 
 

@@ -14,8 +14,8 @@ from oddsmith.report.subject import Subject
 from oddsmith.report.svg import chart
 from oddsmith.theory.curve import learning_curve
 
-_CURVE_ROWS = (500, 10_000)  # least and most
-_CURVE_CELLS = 500_000
+_CURVE_ROWS = (500, 40_000)  # least and most
+_CURVE_CELLS = 600_000
 _MOST_LISTED = 15
 
 
@@ -26,8 +26,8 @@ def models(subject: Subject) -> Iterator[Block]:
         yield Heading("Inside this model")
         yield Text(
             "It pools these members. Each log loss is from cross-validation on the fitting rows, "
-            "so it is not comparable with one on held-out rows. Weights multiply log-odds, and "
-            "need not sum to 1."
+            "so it is not comparable with one on held-out rows. The weights need not sum to 1, "
+            "and a member of weight 0 is not used."
         )
         rows = [
             [
@@ -65,12 +65,13 @@ def _candidates(subject: Subject) -> Iterator[Block]:
         for name, own in ranked
     ]
     chosen = [name for name, _ in ranked].index(measures.THIS_MODEL)
-    yield Table(["Model", "Log loss", "Error rate", units.label][:width], rows, chosen=chosen)
+    header = ["Model", "Log loss", "Error", units.noun.capitalize()][:width]
     losses = [(name, own.log_loss) for name, own in zip(names, dossier.candidates, strict=True)]
     size = (4.0, 0.6 + 0.24 * len(losses))
-    yield Charts(
-        [chart("Quality of the probabilities", decision_charts.draw_candidates, losses, size=size)]
+    drawn = chart(
+        "Quality of the probabilities", decision_charts.draw_candidates, losses, size=size
     )
+    yield Charts([drawn], beside=Table(header, rows, chosen=chosen))
 
 
 def _learning_verdict(subject: Subject, learned: Labelled) -> Iterator[Block]:
@@ -91,7 +92,10 @@ def _learning_verdict(subject: Subject, learned: Labelled) -> Iterator[Block]:
         return
     yield Text(f"Verdict: {curve.verdict}.", "lead")
     yield Text(curve.advice)
-    source = "This comes from refitting on parts of the fitting rows, and testing on the rest."
+    source = (
+        "This rough guide comes from refitting on parts of the fitting rows, and testing on the "
+        "rest. It does not change what was measured above."
+    )
     if len(rows) < len(learned):
         source += (
             f" It used only {len(rows):,} of the {len(learned):,}, so it speaks of a table of that "

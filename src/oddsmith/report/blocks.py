@@ -39,7 +39,7 @@ class Table:
 class Card:
     title: str
     figure: str
-    remark: str
+    remarks: Sequence[str]
     tone: str = "plain"  # or "good", "caution"
 
 
@@ -61,6 +61,8 @@ class Charts:
     kind: ClassVar[str] = "charts"
     items: Sequence[Chart]
     layout: str = "halves"  # or "thirds", "whole"
+    beside: Table | None = None  # the figures behind a chart
+    folded: str = ""  # words that stand for the charts until the reader opens them
 
 
 Block: TypeAlias = Text | Heading | Points | Table | Cards | Charts

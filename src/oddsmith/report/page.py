@@ -10,7 +10,7 @@ from oddsmith.decider.decider import Decider
 from oddsmith.decider.holdout import Labelled
 from oddsmith.files import PathLike, replacing
 from oddsmith.report import background, results, verdict, workings
-from oddsmith.report.blocks import Block, counted
+from oddsmith.report.blocks import Block, counted, quoted
 from oddsmith.report.subject import Subject
 
 _SECTIONS: dict[str, tuple[str, Callable[[Subject], Iterable[Block]]]] = {
@@ -56,7 +56,7 @@ def write_report(
     target = decider._dossier.target
     page = templates.get_template("page.html").render(
         kind="Evaluation on new rows" if learned is None else "Model report",
-        title=f"Decisions on {target}" if target else "Decisions",
+        title=f"Decisions on {quoted(target)}" if target else "Decisions",
         origin=_origin(subject, source),
         sections=sections,
         version=version("oddsmith"),

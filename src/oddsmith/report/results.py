@@ -28,9 +28,12 @@ def outcomes(subject: Subject) -> Iterator[Block]:
             [action, f"{own.sum():,}", *(_with_share(n, own.sum()) for n in own)]
             for action, own in zip(actions, counts, strict=True)
         ]
-        yield Table(["Action", "Rows", *(f"Were {name}" for name in classes)], rows)
+        table = Table(["Action", "Rows", *(f"Were {name}" for name in classes)], rows)
         size = (4.0, 0.9 + 0.3 * len(actions) + 0.12 * len(classes))
-        yield Charts([chart(title, decision_charts.draw_outcomes, record, size=size)])
+        drawn = chart(title, decision_charts.draw_outcomes, record, size=size)
+        yield from (
+            [Charts([drawn], beside=table)] if len(classes) == 2 else [table, Charts([drawn])]
+        )
     else:
         caption = "Darker cells hold more of their class's rows."
         drawn = chart(title, decision_charts.draw_outcomes, record, caption=caption, size=(6, 5.6))
@@ -80,8 +83,9 @@ def calibration(subject: Subject) -> Iterator[Block]:
         "Forecast against what happened",
         decision_charts.draw_calibration,
         subject.outcomes,
-        caption="Each point is a set of rows with similar forecasts. Points near the dashed line "
-        "mean that the probabilities can be taken at face value.",
+        caption="Each point is a set of rows with similar forecasts. Its bar is a rough 95% "
+        "interval. Where the bars reach the dashed line, the probabilities can be taken at face "
+        "value.",
         size=(4.0, 3.0),
     )
     yield Charts([drawn])
@@ -90,8 +94,7 @@ def calibration(subject: Subject) -> Iterator[Block]:
 def _gap_by_chance(subject: Subject) -> float:
     """The mean gap that perfect forecasts would show in bins of these sizes, roughly."""
     forecasts, _, shares = subject.outcomes.calibration()
-    weights = subject.outcomes.weights
-    n_rows = len(subject.rows) if weights is None else weights.sum() ** 2 / (weights @ weights)
+    n_rows = measures.effective_rows(subject.outcomes)
     variances = np.clip(forecasts * (1 - forecasts), 0, None)
     gaps = np.minimum(np.sqrt(2 / np.pi * variances / (shares * n_rows)), 2 * variances)
     return float(shares @ gaps)

@@ -9,6 +9,8 @@ from typing import Any
 import matplotlib
 import matplotlib.style
 from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 
 from oddsmith.plot import style
@@ -27,6 +29,7 @@ _SETTINGS = {
     "figure.facecolor": "none",
     "axes.facecolor": "none",
 }
+_MARGIN_POINTS = 4
 _DROPPED = re.compile(r'<metadata>.*?</metadata>|<style.*?</style>|(?<=<g) id="[^"]*"|\n *', re.S)
 _TAG = re.compile(r"<[^>]+>")
 _FONT = re.compile(r"font-family: [^;\"]*;?| '[^;\"]*sans-serif")
@@ -44,11 +47,28 @@ def chart(
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         matplotlib.rcParams["svg.hashsalt"] = title + caption  # the same ids in every run
-        figure = Figure(size, layout="constrained")
-        draw(style.axes(figure.add_subplot()), *subjects)
+        figure = Figure(size, dpi=72)
+        ax = style.axes(figure.add_axes((0.2, 0.2, 0.75, 0.7)))
+        draw(ax, *subjects)
+        _fit_in_figure(ax)
         written = io.StringIO()
         figure.savefig(written, format="svg", dpi=144)
     return Chart(title, _inline(written.getvalue()), caption)
+
+
+def _fit_in_figure(ax: Axes) -> None:
+    """Make room for the labels in one pass. Constrained layout takes twice as long."""
+    width, height = ax.figure.bbox.size
+    renderer = RendererSVG(width, height, io.StringIO())
+    inner, outer = ax.bbox.frozen(), ax.get_tightbbox(renderer, for_layout_only=True) or ax.bbox
+    left, bottom = inner.min - outer.min + _MARGIN_POINTS
+    right, top = outer.max - inner.max + _MARGIN_POINTS
+    left, legend = min(left, 0.7 * width), ax.get_legend()
+    room = width - left - min(right, 5 * _MARGIN_POINTS)
+    tall = max(height - bottom - top, 0.2 * height)
+    ax.set_position((left / width, bottom / height, room / width, tall / height))
+    if legend and legend.get_window_extent(renderer).width > room:
+        legend.set_bbox_to_anchor((-left / room, 1))  # over the labels too
 
 
 def _inline(document: str) -> Markup:

@@ -1,6 +1,5 @@
 """The sections that the approver reads first: the saving, the certificate and the costs."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,6 +16,7 @@ from oddsmith.report.blocks import (
     Card,
     Cards,
     Charts,
+    Heading,
     Points,
     Table,
     Text,
@@ -45,11 +45,10 @@ def saving(subject: Subject) -> Iterator[Block]:
     others = measures.alternatives(subject.decider, subject.rows, subject.outcomes)
     yield Text(_advice(others), "lead")
     yield Text(_actions(subject))
-    own = Card(
-        "Error rate" if units.mistakes else units.label,
-        units.of(cost),
-        f"on {len(subject.rows):,} {subject.rows_name}",
-    )
+    remarks = [f"On {len(subject.rows):,} {subject.rows_name}"]
+    if cost < 0 and not units.benefits:
+        remarks.insert(0, f"That is, a gain of {units.gap(-cost)}")
+    own = Card("Error rate" if units.mistakes else units.label, units.of(cost), remarks)
     yield Cards([own, *(_card(subject, other) for other in others)])
     drawn = chart(
         "The model against each alternative",
@@ -103,7 +102,7 @@ def _in_a_sentence(name: str) -> str:
 
 def _actions(subject: Subject) -> str:
     if subject.units.mistakes:
-        return "What to do: give each row the class that “oddsmith predict” finds most probable."
+        return "Give each row the class that “oddsmith predict” finds most probable."
     record, actions = subject.outcomes, subject.policy.costs.actions
     shares = np.array([record.mean(record.choices.actions == a) for a in range(len(actions))])
     order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
@@ -113,7 +112,7 @@ def _actions(subject: Subject) -> str:
     mix = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "no action"
     aim = "greatest expected profit" if subject.units.benefits else "least expected cost"
     return (
-        f"What to do: for each row, take the action of {aim}, which “oddsmith predict” gives. "
+        f"For each row, take the action of {aim}, which “oddsmith predict” gives. "
         f"On the {subject.rows_name} that was {mix}."
     )
 
@@ -121,17 +120,14 @@ def _actions(subject: Subject) -> str:
 def _card(subject: Subject, other: Alternative) -> Card:
     units, gain = subject.units, other.saving
     sign = -1 if gain.mean < 0 else 1
-    unit = " points" if units.mistakes else ""
-    figure = f"{units.gap(abs(gain.mean))}{unit} {'worse' if sign < 0 else 'better'}"
-    whose = "error rate" if units.mistakes else units.noun
-    remark = f"than its {whose} of {units.of(other.cost)}."
+    size = units.gap(abs(gain.mean)) + (" points" if units.mistakes else "")
+    figure = f"{size} {'worse' if sign < 0 else 'better'}" if gain.mean else "No different"
+    remarks = [f"Its {'error rate' if units.mistakes else units.noun}: {units.of(other.cost)}"]
     if gain.interval:
         low, high = sorted(sign * end for end in gain.interval)
-        remark += f" {subject.confidence} interval: {units.gap(low)} to {units.gap(high)}."
-    if not gain.mean:
-        figure, remark = "No different", remark.replace("than", "from", 1)
+        remarks.insert(0, f"{subject.confidence} interval: {units.gap(low)} to {units.gap(high)}")
     tone = ("caution", "plain", "good")[_direction(gain) + 1]
-    return Card(f"Against {_in_a_sentence(other.name)}", figure, remark, tone)
+    return Card(f"Against {_in_a_sentence(other.name)}", figure, remarks, tone)
 
 
 def _interval_caveat(subject: Subject) -> str:
@@ -152,32 +148,43 @@ def certificate(subject: Subject) -> Iterator[Block]:
     if not subject.is_measured:
         yield Text("There is no certificate, because no rows were held out.")
         return
-    c, units = subject.evaluation.certificate, subject.units
-    sentences = wording.certificate_sentences(c, units)
-    if c.cost_bound is None:
+    c = subject.evaluation.certificate
+    if c.cost_bound is None or c.error_bound is None:
         yield Text("There is no certificate. " + " ".join(c.notes), "caution")
-    else:
-        yield Text(" ".join(sentences[units.mistakes :]), "lead")
-    yield _bounds_table(subject)
-    if c.cost_bound is None:
+        yield _bounds_table(subject)
         return
+    yield Text(_guarantee(subject, c.cost_bound, c.error_bound), "lead")
+    yield _bounds_table(subject)
     rows = counted(c.rows, "row") + (f" in {c.units:,} groups" if c.unit == "group" else "")
     yield Text(
-        f"The certified bound holds with {subject.confidence} confidence however few the rows "
-        "are, and however rare the large losses. The ordinary interval is two-sided and usually "
-        "narrower, but it is an approximation, which fails in just those cases."
+        "The error rate is how often the most probable class is wrong. A certified bound is "
+        "one-sided, and holds however few the rows or rare the large losses. The ordinary interval "
+        "is a two-sided approximation, which fails in just those cases."
     )
+    yield Heading("What the certificate rests on")
     yield Points(
         [
-            f"It rests on {rows} that the model was not fitted on."
+            f"It comes from {rows} that the model was not fitted on."
             if subject.learned is not None
-            else f"It rests on {rows}, and is void if the model was fitted on any of them.",
+            else f"It comes from {rows}, and is void if the model was fitted on any of them.",
             *c.notes,
             "It says nothing of a changed population, of any one row, or of any subgroup.",
             "Each bound holds by itself. Trying many models on these rows and keeping the best "
             "weakens it.",
         ]
     )
+
+
+def _guarantee(subject: Subject, cost_bound: float, error_bound: float) -> str:
+    units, c = subject.units, subject.evaluation.certificate
+    start = f"With {subject.confidence} confidence,"
+    if units.mistakes:
+        return f"{start} the error rate on future {c.unit}s is {units.bound(error_bound)}."
+    noun = units.noun + ", clipped as noted below," * c.clipped
+    words = f"{start} the mean {noun} on future {c.unit}s is {units.bound(cost_bound)} a row"
+    if cost_bound < 0 and not units.benefits:
+        words += f": a gain of {wording.Money(benefits=True).bound(cost_bound)}"
+    return f"{words}."
 
 
 def _bounds_table(subject: Subject) -> Table:
@@ -197,7 +204,7 @@ def _bounds_table(subject: Subject) -> Table:
     if c.cost_bound is not None and c.error_bound is not None:
         header.append("Certified")
         rows[0].append(units.bound(c.cost_bound))
-        rows[1].append(f"at most {math.ceil(c.error_bound * 1000) / 1000:.1%}")
+        rows[1].append(rates.bound(c.error_bound))
     return Table(header, rows[units.mistakes :])
 
 

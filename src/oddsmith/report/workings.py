@@ -17,13 +17,15 @@ from oddsmith.report.blocks import (
     Heading,
     Table,
     Text,
+    counted,
     percent,
     quoted,
 )
 from oddsmith.report.subject import Subject
 from oddsmith.report.svg import chart
 
-MOST_EFFECT_CHARTS = 18
+MOST_EFFECT_CHARTS = 42
+_OPEN_CHARTS = 15
 _MOST_NAMED = 60
 _MOST_PAIRS = 2
 _MOST_RULES = 5
@@ -50,9 +52,13 @@ def effects(subject: Subject) -> Iterator[Block]:
     drawn = [j for j in ranking if influence.strengths[j] > _LEAST_STRENGTH][:MOST_EFFECT_CHARTS]
     if drawn:
         yield Heading("Each column's effect")
-        if len(influence.classes) == 2 and any(map(influence.is_curve, drawn)):
-            yield Text("A curve is the mean effect, and its band holds 8 in 10 rows.", "aside")
-        yield Charts([_effect_chart(influence, column) for column in drawn], "thirds")
+        banded = len(influence.classes) == 2 and any(map(influence.is_curve, drawn))
+        curves = " A curve is the mean effect, and its band holds 8 in 10 rows." * banded
+        yield Text(f"Strongest first; each chart has its own scale.{curves}", "aside")
+        charts = [_effect_chart(influence, column) for column in drawn]
+        yield Charts(charts[:_OPEN_CHARTS], "thirds")
+        if weaker := charts[_OPEN_CHARTS:]:
+            yield Charts(weaker, "thirds", folded=f"Show {counted(len(weaker), 'weaker column')}")
     if rest := ranking[len(drawn) :]:
         named = [f"{influence.names[j]} {style.factor_text(influence.strengths[j])}" for j in rest]
         more = f", and {len(rest) - _MOST_NAMED:,} weaker still" * (len(rest) > _MOST_NAMED)
@@ -65,10 +71,10 @@ def _how_to_read(subject: Subject) -> str:
     influence = subject.influence
     if len(influence.classes) <= 2:
         odds = f"the odds of {quoted(influence.classes[influence.focus[0]])}"
-        example = f"{style.TIMES}2 doubles them, and {style.TIMES}0.5 halves them."
+        example = f": {style.TIMES}2 doubles them, and {style.TIMES}0.5 halves them."
     else:
         odds = "the odds of each class"
-        example = "A column's chart shows the three classes that it moves most, each against the "
+        example = ". Its chart shows the three classes that it moves most, each against the "
         example += "average class."
     source = (
         "These effects are exact: together they give the model's probabilities."
@@ -78,14 +84,14 @@ def _how_to_read(subject: Subject) -> str:
     )
     rows = "fitting rows" if subject.learned is not None else subject.rows_name
     return (
-        f"Each column multiplies {odds}. {example} {source} "
-        f"The charts sum up {len(influence.features):,} {rows}."
+        f"Each column multiplies {odds}{example} {source} "
+        f"The charts are drawn from {len(influence.features):,} {rows}."
     )
 
 
 def _effect_chart(influence: Influence, column: int) -> Chart:
     n_bars, several = effect_charts.count_bars(influence, column), len(influence.classes) > 2
-    height = 1.3 + 0.1 * n_bars if several else 0.7 + 0.17 * n_bars
+    height = 1.3 + 0.1 * n_bars if several else 0.5 + 0.16 * n_bars
     size = (3.3, max(height, 2.4 if several else 2.1))
     return chart(influence.names[column], effect_charts.draw_effect, influence, column, size=size)
 
@@ -105,7 +111,7 @@ def _joint_effects(subject: Subject, classifier: AutoClassifier) -> Iterator[Blo
         "three. Below are only the strongest of the pair tables and rules."
     )
     if pairs := reading.strongest_pairs(model, schema, _MOST_PAIRS):
-        caption = "What the two add together, beyond their own effects."
+        caption = "What their table adds, beyond the two columns' own effects."
         draw, size = pair_chart.draw_pair, (4.0, 4.0)
         yield Charts(
             [
@@ -117,7 +123,9 @@ def _joint_effects(subject: Subject, classifier: AutoClassifier) -> Iterator[Blo
         )
     if rules := reading.strongest_rules(model, schema, _MOST_RULES):
         yield Table(["Rule", "Odds of", "Factor", "Rows"], [_rule(subject, r) for r in rules], 2)
-        yield Text("Rules overlap, so a row can meet several of these and many others.", "aside")
+        yield Text(
+            "Each rule is one small step among many, and a row can meet several of them.", "aside"
+        )
 
 
 def _rule(subject: Subject, rule: reading.Rule) -> list[str]:
@@ -164,7 +172,7 @@ def _telling_rows(record: Outcomes, costs_are_alike: bool) -> dict[int, str]:
             chosen[int(rows[np.argsort(sureness[rows])[len(rows) // 2]])] = f"A typical {name}"
     regrets = record.charges - record.action_costs.min(axis=1)
     if regrets.any():
-        worst = "The most confident mistake" if costs_are_alike else "A costliest mistake"
+        worst = "A confident mistake" if costs_are_alike else "A costly mistake"
         chosen[int(np.lexsort((sureness, regrets))[-1])] = worst
     return chosen
 
@@ -173,11 +181,12 @@ def _story(subject: Subject, record: Outcomes, row: int, focus: str) -> str:
     names, units = measures.class_names(subject.policy), subject.units
     chance = percent(record.choices.proba[row, names.index(focus)])
     action = quoted(label_text(subject.policy.costs.actions[record.choices.actions[row]]))
-    story = f"The chance of {quoted(focus)} was {chance}, and the action {action}"
+    story = f"The chance of {quoted(focus)} was {chance}"
     truth = f"It turned out {quoted(names[record.states[row]])}"
     if units.mistakes:
         return f"{story}. {truth}."
     return (
-        f"{story}, at an expected {units.noun} of {units.of(record.choices.expected[row].min())}. "
+        f"{story}, and {action} had the best expected {units.noun}, "
+        f"{units.of(record.choices.expected[row].min())}. "
         f"{truth}, for a {units.noun} of {units.of(record.charges[row])}."
     )

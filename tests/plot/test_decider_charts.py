@@ -1,0 +1,184 @@
+"""What the report's charts draw, against sums done here from the decider's public answers."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+from scipy.special import expit, logit
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import confusion_matrix, log_loss
+
+import oddsmith
+from oddsmith import plot
+from oddsmith.plot import style
+from oddsmith.plot.measures import Estimate
+
+COSTS = oddsmith.Costs({"approve": {"good": 0, "bad": 4}, "decline": {"good": 1, "bad": 0}})
+
+
+def draw_rows(n_rows, seed):
+    """The log-odds of "bad" are known: a slope of 1, a level worth 1, and a pair."""
+    rng = np.random.default_rng(seed)
+    size, left, right = rng.normal(size=n_rows), *rng.integers(2, size=(2, n_rows))
+    kind = rng.choice(["plain", "risky"], n_rows)
+    chance = expit(size + (kind == "risky") + np.where(left == right, 1, -1) - 1.5)
+    X = pl.DataFrame({"size": size, "kind": kind, "left": left == 1, "right": right == 1})
+    return X, np.where(rng.random(n_rows) < chance, "bad", "good")
+
+
+X, Y = draw_rows(1000, 1)
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def decider():
+    return oddsmith.Decider(costs=COSTS).fit(*draw_rows(8000, 0))
+
+
+def charges(declined, bad_costs=4):
+    return np.where(declined, Y == "good", bad_costs * (Y == "bad"))
+
+
+def bars(ax):
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    return dict(zip(names, (bar.get_width() for bar in ax.patches), strict=True))
+
+
+def test_savings_are_paired_t_intervals(decider):
+    rival = oddsmith.NaiveBayes().fit(*draw_rows(500, 2))
+    ax = plot.savings(decider, X, Y, rivals={"rival": rival})
+    own = charges(decider.predict(X) == "decline")
+    others = (charges(True), charges(rival.predict_proba(X)[:, 0] > 0.2))
+    for line, other in zip(ax.lines[0:4:2], others, strict=True):
+        assert line.get_xdata() == pytest.approx(stats.ttest_rel(other, own).confidence_interval())
+
+
+def test_weighted_intervals_by_group_cover_the_mean_as_often_as_they_say():
+    rng, groups, covered = np.random.default_rng(0), np.arange(600) // 6, 0
+    for _ in range(1000):
+        values = rng.normal(size=100)[groups] + rng.normal(size=600)
+        low, high = Estimate.of(values, 0.9, rng.uniform(0, 2, 600), groups).interval
+        covered += low < 0 < high
+    assert 870 < covered < 930
+
+
+def test_outcomes_count_rows(decider):
+    widths = [bar.get_width() for bar in plot.outcomes(decider, X, Y).patches]
+    declined = decider.predict(X) == "decline"
+    assert widths == confusion_matrix(Y == "bad", declined).ravel().tolist()
+
+
+def test_calibration_draws_tenths_of_the_rows(decider):
+    forecasts, observed = plot.calibration(decider, X, Y).lines[1].get_data()
+    assert len(forecasts) == 10
+    assert np.abs(forecasts - observed).max() < 0.15
+    assert observed.mean() == pytest.approx((Y == "bad").mean(), abs=0.01)
+
+
+def test_candidates_are_ranked_by_log_loss(decider):
+    rival = oddsmith.NaiveBayes().fit(*draw_rows(500, 2))
+    drawn = bars(plot.candidates(decider, X, Y, rivals={"rival": rival}))
+    assert list(drawn) == ["This model", "rival"]
+    assert drawn["rival"] == pytest.approx(log_loss(Y, rival.predict_proba(X)))
+
+
+@pytest.mark.parametrize(("positive", "used"), [(None, 0.2), ("good", 0.8)])
+def test_cost_by_threshold_is_the_cost_of_thresholding(decider, positive, used):
+    ax = plot.cost_by_threshold(decider, X, Y, positive_class=positive)
+    chance = decider.predict_proba(X)[:, 0]
+    thresholds, costs = ax.lines[0].get_data()
+    cuts = thresholds if positive is None else 1 - thresholds
+    assert costs == pytest.approx([charges(chance > cut).mean() for cut in cuts])
+    assert ax.lines[1].get_xdata() == pytest.approx([used])
+
+
+def test_cost_by_ratio_is_the_cost_under_other_tables(decider):
+    afresh, as_now, single = plot.cost_by_ratio(decider, X, Y).lines
+    chance, prices = decider.predict_proba(X)[:, 0], 4 * np.exp(afresh.get_xdata())
+    assert afresh.get_ydata() == pytest.approx(
+        [charges(chance > 1 / (1 + p), p).mean() for p in prices]
+    )
+    assert as_now.get_ydata() == pytest.approx([charges(chance > 0.2, p).mean() for p in prices])
+    best = [min(charges(True, p).mean(), charges(False, p).mean()) for p in prices]
+    assert single.get_ydata() == pytest.approx(best)
+
+
+def test_effects_recover_the_truth(decider):
+    slope = np.polyfit(*plot.effect(decider, X, "size").lines[1].get_data(), 1)[0]
+    assert slope == pytest.approx(1, abs=0.2)
+    levels = bars(plot.effect(decider, X, 1))
+    assert levels["risky"] - levels["plain"] == pytest.approx(1, abs=0.2)
+    assert next(iter(bars(plot.strengths(decider, X)))) == "size"
+
+
+def test_another_library_s_classifier_has_effects():
+    rng = np.random.default_rng(0)
+    cells = rng.normal(size=(2000, 2))
+    labels = rng.random(2000) < expit(2 * cells[:, 1] - 1)
+    fitted = oddsmith.Decider(LogisticRegression()).fit(cells, labels)
+    slope = np.polyfit(*plot.effect(fitted, cells, 1).lines[1].get_data(), 1)[0]
+    assert slope == pytest.approx(fitted.classifier_.coef_[0, 1], rel=0.05)
+
+
+def test_dates_are_drawn_as_dates():
+    days = np.arange(400)
+    table = pl.DataFrame({"day": np.datetime64("2020-01-01") + days})
+    fitted = oddsmith.Decider(oddsmith.NaiveBayes()).fit(table, days > 250)
+    ax = plot.effect(fitted, table, "day")
+    ax.figure.canvas.draw()
+    assert "2021" in [label.get_text() for label in ax.get_xticklabels()]
+
+
+def test_reasons_add_up_to_the_gap_between_two_rows(decider):
+    first, second = (sum(bars(plot.reasons(decider, X, row)).values()) for row in (3, 4))
+    log_odds = logit(decider.predict_proba(X)[:, 0])
+    assert first - second == pytest.approx(log_odds[3] - log_odds[4])
+
+
+def test_the_strongest_pair_is_the_true_one(decider):
+    ax = plot.pair(decider)
+    assert {ax.get_xlabel(), ax.get_ylabel()} == {"left", "right"}
+    assert np.sign(ax.images[0].get_array()).tolist() == [[1, -1], [-1, 1]]
+
+
+def test_given_axes_are_used(decider):
+    _, ax = plt.subplots()
+    assert plot.calibration(decider, X, Y, ax=ax) is ax
+    assert len(plt.get_fignums()) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda d: plot.effect(d, X, "sise"), "Did you mean 'size'"),
+        (lambda d: plot.effect(d, X[:0], "size"), "no rows"),
+        (lambda d: plot.reasons(d, X, 1000), "no row 1000"),
+        (lambda d: plot.pair(d, ("size", "colour")), "no table for"),
+        (lambda d: plot.cost_by_ratio(d, X, Y, positive_class="baad"), "Did you mean 'bad'"),
+        (lambda d: plot.calibration(d.classifier_, X, Y), "needs a fitted Decider"),
+        (lambda _: plot.pair(oddsmith.Decider(oddsmith.TAN()).fit(X, Y)), "no pair tables"),
+    ],
+)
+def test_bad_input_is_named(decider, call, words):
+    with pytest.raises(oddsmith.DataError, match=words):
+        call(decider)
+
+
+def test_an_unfitted_decider_is_refused():
+    with pytest.raises(NotFittedError):
+        plot.strengths(oddsmith.Decider(), X)
+
+
+@pytest.mark.parametrize(
+    ("factor", "text"),
+    [(1, "1"), (1.034, "1.03"), (0.456, "0.46"), (1234, "1,200"), (1e-9, "10⁻⁹")],
+)
+def test_factors_have_about_two_digits(factor, text):
+    assert style.factor_text(np.log(factor)) == style.TIMES + text

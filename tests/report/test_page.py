@@ -1,0 +1,217 @@
+"""The page that `fit --report` and `evaluate --report` write."""
+
+import json
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import oddsmith
+from oddsmith.cli.models import MODELS
+from oddsmith.report import workings
+from tests.support import EXAMPLES
+
+IN_ORDER = [
+    *("saving", "certificate", "costs", "outcomes", "calibration"),
+    *("sensitivity", "effects", "examples", "models", "data"),
+]
+
+
+class Page(HTMLParser):
+    """The words of each section, and every tag."""
+
+    def __init__(self, path="report.html"):
+        super().__init__()
+        self.words, self.tags, self._section = {}, set(), None
+        self.feed(Path(path).read_text("utf-8"))
+        assert not re.search(r"\b(nan|inf)\b", " ".join(self.words.values()))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "section":
+            self._section = dict(attributes)["id"]
+            self.words[self._section] = ""
+
+    def handle_data(self, data):
+        if self._section and data.strip():
+            self.words[self._section] += data.strip().replace("\N{MINUS SIGN}", "-") + " "
+
+    def numbers_after(self, section, words):
+        rest = self.words[section].split(words, 1)[1]
+        return [float(x.replace(",", "")) for x in re.findall(r"-?\d[\d,]*\.?\d*", rest)]
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    size = rng.normal(size=600)
+    return pl.DataFrame(
+        {
+            "size": size,
+            "kind": pl.Series(rng.choice(["a", "b", "c", None], 600).tolist()),
+            "y": np.where(size + rng.normal(size=600) > 0.6, "bad", "good"),
+        }
+    )
+
+
+@pytest.fixture
+def fit(cli):
+    def run(rows, *flags, model="naive-bayes", target="y"):
+        rows.write_csv("rows.csv")
+        fixed = ("--target", target, "--model", model, "-o", "m.odds", "--report", "report.html")
+        return json.loads(cli("fit", "rows.csv", *fixed, "--json", *flags).stdout), Page()
+
+    return run
+
+
+def write_costs(kind="cost", approve_bad=5):
+    sign = -1 if kind == "benefit" else 1
+    Path("costs.toml").write_text(
+        f"[{kind}.approve]\ngood = {-sign}\nbad = {json.dumps(approve_bad)}\n"
+        f"[{kind}.decline]\ngood = 0\nbad = 0\n"
+    )
+    return "--costs", "costs.toml"
+
+
+def test_the_demo_has_every_section_in_order_and_the_summary_s_figures(fit):
+    loans, costs = pl.read_csv(EXAMPLES / "loans.csv"), EXAMPLES / "loans.toml"
+    summary, page = fit(loans, "--costs", costs, model="auto", target="Status")
+    assert list(page.words) == IN_ORDER
+    assert page.numbers_after("saving", "Mean cost a row")[0] == pytest.approx(
+        summary["cost"], 0.01
+    )
+    bound, exact = page.numbers_after("certificate", "at most")[0], summary["certificate"]
+    assert exact["cost_bound"] <= bound <= exact["cost_bound"] + 0.1
+    assert "Against logistic regression" in page.words["saving"]
+    assert "40 + 0.12 * Amount" in page.words["costs"]
+    assert all(name in page.words["effects"] for name in loans.drop("Status").columns)
+    shares = page.numbers_after("effects", "log-odds, about")[:3]
+    assert sum(shares) == pytest.approx(100, abs=1.5)
+    assert all(name in page.words["models"] for name in ("TAN", "AODE", "Inside", "Verdict: "))
+    assert "rows without Income are bad" in page.words["data"]
+    assert Path("report.html").stat().st_size < 400_000
+
+
+@pytest.mark.parametrize("model", sorted(set(MODELS) - {"auto"}))
+def test_every_model_is_reported(fit, table, model):
+    _, page = fit(table, model=model)
+    assert list(page.words) == IN_ORDER
+    is_exact = hasattr(oddsmith.load("m.odds").classifier_, "explain")
+    assert ("These effects are exact" in page.words["effects"]) == is_exact
+    assert "The model beats" in page.words["saving"]
+
+
+def test_new_rows_get_paired_intervals_by_group(fit, cli, table):
+    fit(table[:300], *write_costs())
+    new = table[300:].with_columns(pl.lit("z").alias("kind"), site=np.arange(300) // 5)
+    new.write_csv("new.csv")
+    cli("evaluate", "m.odds", "new.csv", "--group", "site", "--report", "report.html")
+    page = Page()
+    approved = oddsmith.load("m.odds").predict(new) == "approve"
+    saved = (approved * np.where(new["y"] == "bad", -5, 1)).reshape(60, 5).mean(axis=1)
+    expected = stats.ttest_1samp(saved, 0).confidence_interval()
+    assert page.numbers_after("saving", "95% interval:")[:2] == pytest.approx(expected, rel=0.01)
+    assert list(page.words) == IN_ORDER
+    assert "300 rows in 60 groups" in page.words["certificate"]
+    assert "kind = z is an unseen category" in page.words["data"]
+    assert "Verdict" not in page.words["models"]
+
+
+def test_a_model_that_loses_is_not_recommended(fit, cli, table):
+    fit(table[:300])
+    table[300:].with_columns(-pl.col("size")).write_csv("new.csv")
+    cli("evaluate", "m.odds", "new.csv", "--report", "report.html")
+    assert "Do not use this model" in Page().words["saving"]
+
+
+def test_benefits_speak_of_profit_and_give_the_threshold(fit, table):
+    summary, page = fit(table, *write_costs("benefit", approve_bad=-3))
+    profit = page.numbers_after("saving", "Mean profit a row")[0]
+    assert profit == pytest.approx(-summary["cost"], rel=0.01)
+    assert page.numbers_after("certificate", "at least")[0] <= -summary["certificate"]["cost_bound"]
+    assert "“decline” when the chance of “bad” is above 25%" in page.words["costs"]
+
+
+def test_rows_without_a_cost_are_counted(fit, table):
+    rows = table.with_columns(amount=np.where(np.arange(600) % 7, 5.0, np.nan)).fill_nan(None)
+    summary, page = fit(rows, *write_costs(approve_bad="amount"))
+    assert f"{summary['uncosted_rows']} rows got no action" in page.words["outcomes"]
+    assert "clipped" in page.words["certificate"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--time", "n"), "time"),
+        (("--weight", "n"), "weighted"),
+        (("--prevalence", "bad=0.1"), "prev"),
+    ],
+)
+def test_a_void_certificate_promises_nothing(fit, table, flags, cause):
+    _, page = fit(table.with_columns(n=np.arange(600) % 9), *flags)
+    assert "There is no certificate" in page.words["certificate"]
+    assert cause in page.words["certificate"]
+    assert "at most" not in page.words["certificate"]
+
+
+def test_without_held_out_rows_nothing_is_measured(fit, table):
+    _, page = fit(table, "--holdout", 0)
+    assert not {"outcomes", "calibration", "sensitivity"} & set(page.words)
+    assert "has not been measured" in page.words["saving"]
+    assert "size" in page.words["effects"]
+
+
+def test_many_classes_and_columns(fit, monkeypatch):
+    monkeypatch.setattr(workings, "MOST_EFFECT_CHARTS", 2)
+    rng = np.random.default_rng(0)
+    states = rng.integers(26, size=500)
+    rows = pl.DataFrame(rng.normal(size=(500, 70))).with_columns(
+        telling=states + rng.normal(size=500),
+        y=np.array(list("ABCDEFGHIJKLMNOPQRSTUVWXYZ"))[states],
+    )
+    _, page = fit(rows)
+    assert "The commonest mistakes" in page.words["outcomes"]
+    assert "The strongest columns telling" in page.words["effects"]
+    assert "9 weaker still" in page.words["effects"]
+
+
+def test_a_handful_of_rows_with_nothing_to_learn(fit):
+    _, page = fit(pl.DataFrame({"x": [1] * 7, "y": list("aababab")}), model="auto")
+    assert "do not show" in page.words["saving"]
+    assert "There is no verdict" in page.words["models"]
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_a_model_from_python_is_evaluated(cli, table, alone):
+    model = oddsmith.NaiveBayes() if alone else oddsmith.Decider(oddsmith.NaiveBayes())
+    oddsmith.save(model.fit(table[:300].drop("y"), table["y"][:300]), "m.odds")
+    table[300:].write_csv("new.csv")
+    cli("evaluate", "m.odds", "new.csv", "--target", "y", "--report", "report.html")
+    assert "Logistic regression is not compared" in Page().words["saving"]
+
+
+def test_the_user_s_text_stays_text(fit, awkward):
+    _, page = fit(awkward, target=awkward.columns[-1])
+    assert not page.tags & {"script", "img", "b"}
+    for text in ("<script>alert(1)</script>", "$x$", "$\\frac{$", "</svg><img src=x>", "_東京"):
+        assert text in page.words["effects"]
+    assert "Odds of “<b>$y$”" in page.words["effects"]
+
+
+def test_the_same_run_writes_the_same_page(fit, table):
+    fit(table)
+    first = Path("report.html").read_bytes()
+    fit(table)
+    assert Path("report.html").read_bytes() == first
+
+
+@pytest.mark.parametrize("path", ["rows.csv", "m.odds", "nowhere/report.html"])
+def test_a_bad_path_is_refused_before_fitting(cli, table, path):
+    table.write_csv("rows.csv")
+    result = cli("fit", "rows.csv", "--target", "y", "-o", "m.odds", "--report", path, status=2)
+    assert Path(path).name in result.stderr
+    assert not Path("m.odds").exists()

@@ -1,13 +1,15 @@
 """Bayesian networks against pyAgrum.
 
-    python -m benchmarks.networks [rows | single | marginals | structure | em] [NETWORK...]
+    python -m benchmarks.networks [rows | single | marginals | structure | em | files] [NETWORK...]
 
-ODDSMITH_DATA names the folder that holds networks/alarm.bif and the others.
+ODDSMITH_DATA names the folder that holds networks/alarm.bif and the others. pyAgrum's EM takes
+minutes on 20,000 rows, so EM_ROWS can set fewer.
 """
 
 import functools
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ from oddsmith import BayesianNetwork
 
 ENGINES = (gum.LazyPropagation, gum.VariableElimination, gum.ShaferShenoyInference)
 OBSERVED = 0.3
+EM_ROWS = int(os.environ.get("EM_ROWS", 20_000))
 TARGETS = {"alarm": "HYPOVOLEMIA", "hepar2": "Cirrhosis"}
 
 
@@ -132,7 +135,7 @@ def marginals(name):
         network = fresh.pop()
         return [p for e in evidence for own in network.marginals(e).values() for p in own.values()]
 
-    # Variable elimination answers one variable at a time, and Shafer-Shenoy is slow on munin1.
+    # Lazy propagation is pyAgrum's engine for all marginals at once.
     make = fastest(lambda make: theirs(make, evidence[:2]), ENGINES[:1])
     np.testing.assert_allclose(ours(), theirs(make), atol=1e-6)
     race(f"{name}: all marginals of 10 cases, planning included", ours, lambda: theirs(make), 1)
@@ -182,16 +185,17 @@ def structure(name):
 
 def em(name):
     build, peer = networks(name)
-    table = with_holes(build().sample(20_000, 0), kept=0.8)
+    table = with_holes(build().sample(EM_ROWS, 0), kept=0.8)
     frame, fitted = table.fill_null("?").to_pandas(), []
 
     def theirs():
         learner = gum.BNLearner(frame, peer, ["?"])
         learner.useSmoothingPrior(1.0)
+        learner.setNumberOfThreads(1)
         learner.useEM(1e-4)
         fitted.append(learner.learnParameters(peer.dag()))
 
-    race(f"{name}: EM on 20,000 rows, 20% missing", lambda: build().fit(table), theirs, 20, 1)
+    race(f"{name}: EM on {EM_ROWS:,} rows, 20% missing", lambda: build().fit(table), theirs, 20, 1)
     network, cpt = build(), fitted[0].cpt
     parents = {v: network.parents(v) for v in network.variables}
     tables = {v: cpt(v).reorganize([v, *own[::-1]]).toarray() for v, own in parents.items()}
@@ -203,12 +207,30 @@ def em(name):
     )
 
 
+def files(name):
+    """pgmpy must find our tables in every format. The tests ask the same of pyAgrum."""
+    from pgmpy import readwrite
+
+    network = networks(name)[0]()
+    readers = {"bif": "BIFReader", "xml": "XMLBIFReader", "net": "NETReader", "xdsl": "XDSLReader"}
+    for suffix, reader in readers.items():
+        with tempfile.TemporaryDirectory() as folder:
+            network.write(path := f"{folder}/{name}.{suffix}")
+            model = getattr(readwrite, reader)(path).get_model()
+        for v in network.variables:
+            table = model.get_cpds(v)
+            axes = [table.variables.index(member) for member in (*network.parents(v), v)]
+            np.testing.assert_allclose(table.values.transpose(axes), network.table(v), atol=1e-12)
+        print(f"{name}.{suffix}: pgmpy reads the same tables")
+
+
 PARTS = {
     rows: ("alarm", "hepar2"),
     single: ("alarm", "hepar2"),
     marginals: ("andes", "pigs", "munin1"),
     structure: ("alarm", "child", "insurance"),
     em: ("alarm", "child", "insurance"),
+    files: ("alarm", "child", "insurance"),
 }
 
 if __name__ == "__main__":

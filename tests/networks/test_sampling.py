@@ -44,6 +44,7 @@ def test_weights_do_not_underflow():
     assert network.estimate("parent", evidence).probabilities["a"] == pytest.approx(0.3, abs=0.005)
 
 
+@pytest.mark.filterwarnings("ignore:The 30,000 samples")
 def test_sampling_answers_what_is_too_wide():
     network, evidence = pairwise(34)
     found = network.estimate("r0", evidence, n_samples=30_000)

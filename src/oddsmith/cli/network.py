@@ -25,7 +25,10 @@ def command() -> None:
 @normalize_flag
 @json_flag
 def convert(source: Path, output: Path, normalize: bool, as_json: bool) -> None:
-    """Write a network in the format that OUTPUT ends in: .bif, .xml, .net, .xdsl or .odds."""
+    """Write a network in another format.
+
+    OUTPUT ends in .bif, .xml (XMLBIF), .net, .xdsl or .odds.
+    """
     check_network_output(output, source)
     network = read_network(source, normalize)
     write_network(network, output)

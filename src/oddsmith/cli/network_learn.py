@@ -55,7 +55,10 @@ def command(
     reading: ReadOptions,
     **search: Any,
 ) -> None:
-    """Learn a network's edges and tables from DATA, which may have empty cells."""
+    """Learn a network's edges and tables from a table.
+
+    DATA may have empty cells. Every row is used.
+    """
     if output:
         check_network_output(output, data, structure)
     given = read_network(structure, normalize=True) if structure else None

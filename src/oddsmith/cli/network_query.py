@@ -15,6 +15,7 @@ from oddsmith.cli.options import INPUT, OUTPUT, check_output, json_flag, seed_op
 from oddsmith.cli.output import check_table_output, write_table
 from oddsmith.cli.working import working
 from oddsmith.costs.costs import Costs, table_of
+from oddsmith.data.columns import Kind
 from oddsmith.data.frame import Frame
 from oddsmith.errors import DataError, listing
 from oddsmith.networks.network import BayesianNetwork
@@ -51,7 +52,10 @@ def command(
     reading: ReadOptions,
     **asked: Any,
 ) -> None:
-    """Give the probabilities of VARIABLES, or of every variable, under the evidence."""
+    """Give probabilities, or a decision, under evidence.
+
+    Without VARIABLES, every variable's probabilities are given.
+    """
     _check_flags(variables, table, output, costs, asked)
     check_output(output, source, table, costs)
     check_table_output(output)
@@ -62,7 +66,8 @@ def command(
     priced = Costs.read(costs) if costs else None
     if table:
         formulas = table_of(priced, np.empty(0)).columns if priced else ()
-        kinds = {**dict.fromkeys(formulas, "number"), **column_kinds(network)}
+        kinds: dict[str, Kind] = dict.fromkeys(formulas, "number")
+        kinds |= column_kinds(network)
         rows = read_input(table, reading, kinds, others_as_text=True)
         with working():
             answers = _answer_rows(network, names[0], rows, known, priced)
@@ -95,7 +100,8 @@ def _check_flags(
 
 
 def _settings(network: BayesianNetwork, texts: Sequence[str]) -> dict[str, str]:
-    graph, settings = network._model.graph, {}
+    graph = network._model.graph
+    settings: dict[str, str] = {}
     for text in texts:
         # Either name may hold an equals sign, as the state >=7.5 does.
         splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]

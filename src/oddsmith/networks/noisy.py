@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import FloatArray
+from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.data.names import NameIndex
 from oddsmith.errors import DataError, listing
 from oddsmith.estimators.options import check_number
@@ -52,7 +52,7 @@ class NoisyMax:
         return [found[position] for position in range(len(found))]
 
     @staticmethod
-    def _cumulative(family: Family, ranks: Any, chances: Mapping[Any, float]) -> FloatArray:
+    def _cumulative(family: Family, ranks: IntArray, chances: Mapping[Any, float]) -> FloatArray:
         """The chance that one cause raises the child no higher than each level."""
         name, by_rank = family.child.name, np.zeros(len(ranks))
         for level, chance in chances.items():
@@ -61,7 +61,7 @@ class NoisyMax:
         if by_rank.sum() > 1 + 1e-9:
             raise DataError(f"In the noisy table of {name!r}, {dict(chances)} sums to over 1.")
         above = np.append(np.cumsum(by_rank[:0:-1])[::-1], 0.0)
-        return np.maximum(1 - above, 0.0)
+        return np.asarray(np.maximum(1 - above, 0.0))
 
 
 def noisy_or(causes: Any, present: Any, leak: float) -> NoisyMax:

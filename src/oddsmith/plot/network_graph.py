@@ -169,7 +169,7 @@ def _draw_box(
 ) -> None:
     left, right, y = top[0] - _BOX_WIDTH / 2, top[0] + _BOX_WIDTH / 2, top[1]
     text: dict[str, Any] = {"fontsize": _FONT_SHARE * line, "va": "center", "color": style.INK}
-    outline = {"facecolor": "white", "edgecolor": colour, "linewidth": line / 12}
+    outline: dict[str, Any] = {"facecolor": "white", "edgecolor": colour, "linewidth": line / 12}
     ax.add_patch(Rectangle((left, y), _BOX_WIDTH, len(bars) + 1.5, **outline))
     ax.add_patch(Rectangle((left, y), _BOX_WIDTH, 1.25, facecolor=colour, linewidth=0))
     title = {**text, "color": "white", "fontweight": "bold"}

@@ -189,8 +189,8 @@ def test_published_values(data_dir):
         *(f"{n}.bif" for n in ("alarm", "andes", "asia", "hailfinder", "hepar2", "insurance")),
         *(f"{n}.bif" for n in ("munin1", "pigs", "water", "win95pts")),
         *(f"hugin/{n}.net" for n in ("alarm", "asia", "tree19")),
-        *(f"xmlbif/{n}.xml" for n in ("alarm", "dog-problem", "weka-tan-breast-cancer")),
-        *(f"xdsl/{n}.xdsl" for n in ("benefits", "venture")),
+        *(f"xmlbif/{n}.xml" for n in ("alarm", "dog-problem")),
+        "xdsl/venture.xdsl",
     ],
 )
 def test_real_files_give_pyagrums_marginals(name, data_dir):
@@ -202,7 +202,15 @@ def test_real_files_give_pyagrums_marginals(name, data_dir):
     assert_agrees_with_pyagrum(BayesianNetwork.read(path), peer)
 
 
-def test_child_gives_pyagrums_marginals(data_dir):
-    network = BayesianNetwork.read(data_dir / "networks/child.bif")  # which pyAgrum cannot read
-    assert network.states("CO2Report") == ["<7.5", ">=7.5"]
+@pytest.mark.parametrize(
+    ("name", "entry", "expected"),
+    [
+        ("child.bif", ("CO2Report", 2, 1), 0.9),
+        ("xmlbif/weka-tan-breast-cancer.xml", ("Class", 0), 201.5 / 287),
+        ("xdsl/benefits.xdsl", ("Maintenance", 0, 1, 0), 0.546),
+    ],
+)
+def test_files_that_pyagrum_cannot_read_or_misreads(name, entry, expected, data_dir):
+    network = BayesianNetwork.read(data_dir / "networks" / name)
+    assert network.table(entry[0])[entry[1:]] == pytest.approx(expected)
     assert_agrees_with_pyagrum(network, as_pyagrum(network))

@@ -125,7 +125,7 @@ def test_numbers_are_states_or_bins(tmp_path):
     assert learned.states("grade") == ["2", "10"]
     assert learned.states("size") == ["<=0.5", ">0.5"]
     assert learned.query("grade", {"size": 0.7})["10"] == 1
-    rows = pl.DataFrame({"size": [-3, None, 0.7]})
+    rows = pl.DataFrame({"size": [-3.0, None, 0.7]})
     assert learned.query_rows("grade", rows)[:, 1] == pytest.approx([0, 0.5, 1])
     assert len(BayesianNetwork.learn(table, categorical="size").states("size")) == 400
     with pytest.warns(OddsmithWarning, match="only the labels"):

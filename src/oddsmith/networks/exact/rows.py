@@ -24,8 +24,9 @@ from oddsmith.networks.model import Model
 Planner: TypeAlias = Callable[..., Plan]  # (pattern, runs=)
 
 _LANE_SPEEDUP = 10  # of a row in a group, over a row by itself
+_CACHED_ENTRIES = 2**15  # past this, lanes wait for memory and keep a third of their gain
 _MOST_LANE_ENTRIES = 2**21  # a workspace of 256 MiB at most, and usually far less
-_PLANNING_ENTRIES = (10_000, 100)  # fixed and by factor: entries that run in a planning's time
+_PLANNING_ENTRIES = (8_000, 40)  # fixed and by factor: entries that run in a planning's time
 _BLOCK_ENTRIES = 2**23
 _BLOCK_ROWS = 2048
 _BLOCKS_PER_REPORT = 256
@@ -53,7 +54,8 @@ class Schedule:
             return []
         plan = self.planner(_pattern(self.codes), runs=max(1, n_rows / _LANE_SPEEDUP))
         planning = _PLANNING_ENTRIES[0] + _PLANNING_ENTRIES[1] * len(plan.factors)
-        cost = n_rows * plan.entries / (_LANE_SPEEDUP if _suits_lanes(plan, n_rows) else 1)
+        speedup = _LANE_SPEEDUP if plan.entries <= _CACHED_ENTRIES else _LANE_SPEEDUP / 3
+        cost = n_rows * plan.entries / (speedup if _suits_lanes(plan, n_rows) else 1)
         if cost > n_rows * planning / 20:  # else finding the patterns would not pay
             groups = _rows_by_pattern(self.codes)
             too_wide = plan.entries > MAX_PLAN_ENTRIES

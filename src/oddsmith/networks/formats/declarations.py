@@ -62,7 +62,7 @@ class TableDeclaration:
         if self.outcomes is not None:
             self._check_count(len(self.outcomes), n_rows, "resulting states")
             states = [family.child.position(outcome) for outcome in self.outcomes]
-            return (np.array(states)[:, None] == np.arange(n_states)).astype(np.float64)
+            return np.asarray(np.equal.outer(states, np.arange(n_states)), dtype=np.float64)
         if self.entries is not None:
             self._check_count(len(self.entries), n_rows * n_states, "numbers")
             return self.entries.reshape(n_states, n_rows).T if self.child_slowest else self.entries

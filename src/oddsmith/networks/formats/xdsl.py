@@ -1,9 +1,10 @@
 """XDSL, the format of GeNIe and SMILE."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from oddsmith.errors import DataError, listing
+from oddsmith.errors import DataError, listing, warn
 from oddsmith.networks.formats.declarations import (
     Declarations,
     NodeDeclaration,
@@ -18,6 +19,8 @@ from oddsmith.networks.model import Model
 def read(root: Element) -> Declarations:
     elements = root.one("nodes").children
     tables = list(map(_table, elements))
+    if any(len(table.parents) > 1 for table in tables) and _has_reversed_parents(root):
+        tables = [replace(table, parents=table.parents[::-1]) for table in tables]
     for plate in root.all("dynamic"):
         tables += [replace(_table(own), order=_order(own)) for own in plate.children]
     return Declarations(tuple(map(_node, elements)), tuple(tables))
@@ -48,6 +51,20 @@ def write(model: Model) -> Iterator[str]:
         yield '        <font color="000000" name="Arial" size="8" />'
         yield f"        <position>{left} {top} {left + 120} {top + 60}</position>\n      </node>"
     yield "    </genie>\n  </extensions>\n</smile>"
+
+
+def _has_reversed_parents(root: Element) -> bool:
+    """aGrUM runs through the first parent's states fastest, where SMILE does the last's."""
+    extensions = (child for own in root.all("extensions") for child in own.all("genie"))
+    writer = next((extension.attributes.get("app", "") for extension in extensions), "")
+    if not writer.startswith("aGrUM"):
+        return False
+    known = bool(re.match(r"aGrUM ([0-2]|3\.[0-3])\.", writer))
+    warn(
+        "This XDSL file is from pyAgrum, which in version 3.3 orders a table's rows differently "
+        f"from GeNIe. It was read in {'that' if known else 'the usual'} order; BIF leaves no doubt."
+    )
+    return known
 
 
 def _node(element: Element) -> NodeDeclaration:

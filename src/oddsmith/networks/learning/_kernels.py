@@ -42,9 +42,9 @@ def score_additions(
     """
     cells, n_cells, n_states = np.zeros(len(weights), np.uint32), 1, sizes[family[-1]]
     for member in family:
-        own, size = codes[member], np.uint32(sizes[member])
+        own, radix = codes[member], np.uint32(sizes[member])
         for row in range(len(cells)):
-            cells[row] = cells[row] * size + own[row] - 1
+            cells[row] = cells[row] * radix + own[row] - 1
         n_cells *= sizes[member]
     for index in range(len(candidates)):
         extra = candidates[index]

@@ -59,7 +59,7 @@ def fit_cases(model: Model, cases: Cases, fitting: Fitting, quiet: bool = False)
         found = counts.expect(current, cases, schedule)
         return found, found.objective(current, alpha)
 
-    begun = starts(model, observed, cases.codes.any(axis=1), fitting)
+    begun = starts(model, observed, cases.codes.max(axis=1) > 0, fitting)
     if fitting.method == "gradient":
         return _ascend(expect, begun, fitting)
     steps = Steps(expect, partial(counts.maximize, alpha=alpha))

@@ -131,9 +131,16 @@ def transform(
     half = np.empty((256, width))
     for term in range(len(shapes)):
         left, right = shapes[term, 0], shapes[term, 1]
-        for i in range(left[2]):
-            _mix(matrices, right, source[read + i * right[2] :], half[i * right[1] :], width)
-        _mix(matrices, left, half, target[written:], right[1] * width)
+        given = source[read:]
+        if right[1] * right[2] > 1:  # a single column's right side is the number 1
+            for i in range(left[2]):
+                _mix(matrices, right, source[read + i * right[2] :], half[i * right[1] :], width)
+            given = half
+        if left[0] >= 0:
+            _mix(matrices, left, given, target[written:], right[1] * width)
+        else:
+            for at in range(0, left[1] * width, LANES):
+                simd.store(target, written * width + at, simd.load(given, at))
         read, written = read + left[2] * right[2], written + left[1] * right[1]
 
 

@@ -10,39 +10,57 @@ from scipy.special import ndtri
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.auto.grid import Grid
 
-LEVELS, TREND, CURVE, PAIR, INTERCEPT = range(5)
+LEVELS, TREND, CURVE, SPIKES, PAIR, INTERCEPT = range(6)
 """Kinds of shape. Effects of one kind share what is learned about their usual size."""
 
 _CURVE_WAVES = 16
 _PAIR_WAVES = 6
+_MOST_DECORRELATED_LEVELS = 32
 
 
 @dataclass(frozen=True)
 class Basis:
     """Shapes are centred and uncorrelated over the rows, which makes fitting well conditioned."""
 
-    shapes: FloatArray  # (codes, shapes)
+    shapes: FloatArray | None  # (codes, shapes); None gives each code a coefficient of its own
     variances: FloatArray  # of each shape over the rows
     kinds: IntArray
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.kinds if self.shapes is None else self.shapes)
 
 
 CONSTANT = Basis(np.ones((1, 1)), np.ones(1), np.array([INTERCEPT]))
 
 
-def column_basis(grid: Grid, feature: int) -> Basis:
+def column_bases(grid: Grid, feature: int) -> list[Basis]:
+    """A number gets a smooth part, and with many values also a part for values that stand out."""
     weights = grid.weights[feature]
-    if feature < grid.n_categorical or np.count_nonzero(weights[1:]) <= 2:
-        return _decorrelated(np.eye(len(weights)), weights, LEVELS)
+    if np.count_nonzero(weights) < 2:
+        return []
+    is_levels = feature < grid.n_categorical or np.count_nonzero(weights[1:]) <= 2
+    by_code = Basis(None, weights, np.full(len(weights), LEVELS if is_levels else SPIKES))
+    if is_levels:
+        few = len(weights) <= _MOST_DECORRELATED_LEVELS
+        return [_decorrelated(np.eye(len(weights)), weights, LEVELS) if few else by_code]
+    smooth = _smooth_basis(grid, feature)
+    return [smooth, by_code] if len(weights) > _CURVE_WAVES + 2 else [smooth]
+
+
+def _smooth_basis(grid: Grid, feature: int) -> Basis:
+    weights = grid.weights[feature]
     ranks = _ranks(weights[1:])
     lines = np.column_stack(
         [standardised(x, weights[1:]) for x in (grid.centres(feature), ndtri(ranks))]
     )
     trend = _decorrelated(_with_missing(np.clip(lines, -5, 5) / np.sqrt(2)), weights, TREND)
     waves = _with_missing(_waves(ranks, _CURVE_WAVES))
-    waves -= trend.shapes @ (trend.shapes.T * weights @ waves / trend.variances[:, None])
+    straight = np.asarray(trend.shapes)
+    waves -= straight @ (straight.T * weights @ waves / trend.variances[:, None])
     curve = _decorrelated(waves, weights, CURVE)
     return Basis(
-        np.hstack([trend.shapes, curve.shapes]),
+        np.hstack([straight, np.asarray(curve.shapes)]),
         np.concatenate([trend.variances, curve.variances]),
         np.concatenate([trend.kinds, curve.kinds]),
     )

@@ -30,8 +30,8 @@ class Design:
 
     @classmethod
     def of(cls, codes: CodeArray, terms: Sequence[tuple[Basis, Basis]]) -> Design:
-        matrices = [side.shapes for term in terms for side in term]
-        forward = _packed(matrices)
+        sides = [side for term in terms for side in term]
+        forward = _packed(sides, transposed=False)
         cells, coefficients = forward[1][..., 1:].prod(axis=1).T
         return cls(
             codes,
@@ -40,7 +40,7 @@ class Design:
             np.concatenate([np.outer(a.variances, b.variances).ravel() for a, b in terms]),
             np.concatenate([a.kinds.repeat(len(b.kinds)) for a, b in terms]),
             forward,
-            _packed([matrix.T for matrix in matrices]),
+            _packed(sides, transposed=True),
         )
 
     @property
@@ -70,7 +70,13 @@ class Design:
         return scores
 
 
-def _packed(matrices: Sequence[FloatArray]) -> tuple[FloatArray, IntArray]:
-    shapes = np.array([(0, *matrix.shape) for matrix in matrices], dtype=np.int64)
-    shapes[1:, 0] = shapes[:-1, 1:].prod(axis=1).cumsum()
-    return np.concatenate([matrix.ravel() for matrix in matrices]), shapes.reshape(-1, 2, 3)
+def _packed(sides: Sequence[Basis], transposed: bool) -> tuple[FloatArray, IntArray]:
+    """The matrices end to end, and each one's start (-1 for an identity), rows and columns."""
+    matrices, shapes, start = [], [], 0
+    for side in sides:
+        size = (side.n_codes, len(side.kinds))
+        shapes.append((-1 if side.shapes is None else start, *(size[::-1] if transposed else size)))
+        if side.shapes is not None:
+            matrices.append((side.shapes.T if transposed else side.shapes).ravel())
+            start += side.shapes.size
+    return np.concatenate(matrices), np.array(shapes, dtype=np.int64).reshape(-1, 2, 3)

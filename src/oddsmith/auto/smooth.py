@@ -22,8 +22,8 @@ from oddsmith.auto.tables import Features, Tables
 from oddsmith.simd import LANES
 from oddsmith.vectors import pad_states, padded
 
-_FIRST_VARIANCE = np.array([0.5, 0.3, 0.3, 0.15, 100.0])  # by kind of shape
-_VARIANCE_RANGE = (1e-3, 30.0)
+_FIRST_VARIANCE = np.array([0.5, 0.3, 0.3, 0.02, 0.15, 100.0])  # by kind of shape
+_VARIANCE_RANGE = (1e-4, 30.0)
 _BORROWED = 1.0  # well-measured coefficients' worth of belief in the kind's usual variance
 _ROUNDS = 4
 _STEPS = 10
@@ -43,9 +43,8 @@ class SmoothFit:
 def fit_smooth(sample: Sample) -> tuple[list[Tables], list[Tables]]:
     """For each fit, the additive model; and for each fit, the model with pairs."""
     grid, fits = sample.grid, np.arange(sample.n_folds + 1)
-    bases = {j: basis.column_basis(grid, j) for j in range(len(grid))}
-    columns = {j: own for j, own in bases.items() if len(own.kinds)}
-    sides = {j: basis.pair_basis(grid, j) for j in columns}
+    columns = [(j, own) for j in range(len(grid)) for own in basis.column_bases(grid, j) if len(own.kinds)]
+    sides = {j: basis.pair_basis(grid, j) for j in dict(columns)}
     # Fits with one output each share a pass over the rows, a lane apiece.
     teams = np.array_split(fits, min(len(fits), max(2, len(fits) * sample.n_outputs // LANES + 1)))
     results = threads.map_tasks(lambda team: _Team(sample, team, columns, sides).fit(), teams)
@@ -57,14 +56,14 @@ class _Team:
     """Some of the fits, optimised together."""
 
     def __init__(
-        self, sample: Sample, fits: IntArray, columns: dict[int, Basis], sides: dict[int, Basis]
+        self, sample: Sample, fits: IntArray, columns: list[tuple[int, Basis]], sides: dict[int, Basis]
     ) -> None:
         self.sample, self.sides, self.n_fits = sample, sides, len(fits)
         self.weights = np.column_stack([sample.fit_weights(fit) for fit in fits])
         self.width = padded(self.n_fits * sample.n_outputs)
-        self.features: list[Features] = [(), *((j,) for j in columns)]
-        self.terms = [(CONSTANT, CONSTANT), *((own, CONSTANT) for own in columns.values())]
-        codes = np.vstack([np.zeros(len(sample), np.uint8), sample.codes[list(columns)]])
+        self.features: list[Features] = [(), *((j,) for j, _ in columns)]
+        self.terms = [(CONSTANT, CONSTANT), *((own, CONSTANT) for _, own in columns)]
+        codes = np.vstack([np.zeros(len(sample), np.uint8), sample.codes[[j for j, _ in columns]]])
         self.design = Design.of(codes, self.terms)
         self.coefficients = np.zeros((len(self.design.kinds), self.width))
         self.coefficients[0] = pad_states(np.concatenate([sample.log_prior(fit) for fit in fits]))
@@ -135,10 +134,10 @@ class _Team:
     def _add_pairs(self, additive: list[SmoothFit]) -> bool:
         """Each fit chooses from its own residuals, so that the rows it left out stay unseen."""
         strength = (self.coefficients**2).sum(axis=1) * self.design.variances
-        by_column = np.bincount(self.design.terms, strength)[1:]
-        strongest = np.argsort(-by_column, kind="stable")[:_MOST_PAIRED_FEATURES]
-        features = sorted(self.features[1 + position][0] for position in strongest)
-        features = [j for j in features if len(self.sides[j].kinds)]
+        owners = np.array([0, *(features[0] for features in self.features[1:])])[self.design.terms]
+        by_feature = np.bincount(owners[1:], strength[1:], len(self.sample.grid))
+        usable = [j for j, side in self.sides.items() if len(side.kinds)]
+        features = sorted(sorted(usable, key=lambda j: -by_feature[j])[:_MOST_PAIRED_FEATURES])
         candidates = np.array(list(itertools.combinations(features, 2)), dtype=np.int64)
         if not len(candidates):
             return False
@@ -187,11 +186,11 @@ class _Team:
         for fit in range(self.n_fits):
             lanes = slice(fit * n_outputs, (fit + 1) * n_outputs)
             cut = np.split(tables[:, lanes], self.design.cell_starts[1:-1])
-            effects = {
-                features: table.reshape(len(left.shapes), -1, n_outputs) if features[1:] else table
-                for features, (left, _), table in zip(self.features, self.terms, cut, strict=True)
-                if features and table.any()
-            }
+            effects: dict[Features, FloatArray] = {}
+            for features, (left, _), table in zip(self.features, self.terms, cut, strict=True):
+                if features and table.any():
+                    shaped = table.reshape(left.n_codes, -1, n_outputs) if features[1:] else table
+                    effects[features] = effects.get(features, 0.0) + shaped
             results.append(SmoothFit(Tables(cut[0][0], effects), scores[:, lanes]))
         return results
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from sklearn.base import is_classifier
 
 from oddsmith.data.columns import Kind
 from oddsmith.data.frame import Frame
@@ -11,13 +12,13 @@ from oddsmith.decider.decider import Decider
 from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.standalone import as_decider
 from oddsmith.errors import DataError, ModelFileError
-from oddsmith.estimators.base import Classifier
+from oddsmith.estimators.base import TableEstimator
 from oddsmith.modelfile.container import load
 
 
 def load_decider(path: Path) -> Decider:
     model = load(path)
-    if isinstance(model, Classifier):
+    if isinstance(model, TableEstimator) and is_classifier(model) and hasattr(model, "predict_proba"):
         return as_decider(model)
     if not isinstance(model, Decider):
         raise ModelFileError(

@@ -98,16 +98,21 @@ class Frame:
         return Frame((self.native.iloc if is_pandas else self.native)[:, list(positions)])
 
     def filled(self, position: int, cell: Any) -> Frame:
-        """A copy whose whole column holds `cell`, which is a one-row slice of such a column."""
+        """A copy whose whole column holds `cell`: a one-row slice of such a column, or None."""
         everywhere = np.zeros(len(self), dtype=np.int64)
         if is_from("polars", "DataFrame", self.native):
-            return Frame(self.native.with_columns(cell[everywhere].alias(self.names[position])))
-        copy = self.native.copy()
+            own = self.column(position)
+            cells = own.clear(len(self)) if cell is None else type(own)(own.name, cell)[everywhere]
+            return Frame(self.native.with_columns(cells))
         if self.named:
-            copy.isetitem(position, cell.array.take(everywhere))
-        else:
-            copy = copy.astype(np.result_type(copy, cell), copy=False)
-            copy[:, position] = cell[0]
+            copy = self.native.copy()
+            cells = np.full(len(self), np.nan) if cell is None else getattr(cell, "array", cell)
+            copy.isetitem(position, cells.take(everywhere) if hasattr(cells, "take") else cells[0])
+            return Frame(copy)
+        value = np.array([np.nan]) if cell is None else np.asarray(cell)
+        numeric = self.matrix is not None and value.dtype.kind in "iuf"
+        copy = self.native.astype(np.float64 if numeric else object)
+        copy[:, position] = value[0]
         return Frame(copy)
 
     @cached_property

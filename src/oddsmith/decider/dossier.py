@@ -11,7 +11,7 @@ from oddsmith.decider.effects import Effects
 from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.logistic import LogisticBaseline
 from oddsmith.decider.policy import Policy
-from oddsmith.estimators.base import Classifier
+from oddsmith.estimators.base import TableEstimator
 
 _MOST_SAMPLE_ROWS = 1000
 _MOST_LEFT_OUT_WORK = 2e9
@@ -53,7 +53,7 @@ class Dossier:
 
 
 def _strengths(policy: Policy, learned: Labelled) -> tuple[ColumnStrength, ...]:
-    if not isinstance(policy.classifier, Classifier):
+    if not isinstance(policy.classifier, TableEstimator):
         return ()  # only oddsmith's own models reach a file, and so `show`
     n_rows = _MOST_SAMPLE_ROWS
     if not hasattr(policy.classifier, "explain"):  # each column left out costs a whole prediction

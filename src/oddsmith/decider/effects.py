@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.data.frame import Frame
 from oddsmith.data.table import Table
-from oddsmith.estimators.base import Classifier
+from oddsmith.estimators.base import Classifier, TableEstimator
 
 _STAND_INS = 7
 
@@ -30,15 +30,14 @@ class Effects:
             scores = explanation.baseline + explanation.contributions.sum(axis=1)
             return cls(scores, scores[:, None] - explanation.contributions)
         columns = range(len(frame.names))
-        if stand_ins is None:
+        if isinstance(classifier, Classifier):  # encoded once, then blanked column by column
             table = classifier._encode(frame.native)
             sources = np.array([feature.source for feature in classifier._schema.features])
             without = [classifier._proba(_blanked(table, sources == j)) for j in columns]
         else:
+            cells = stand_ins or [[None]] * len(columns)
             without = [
-                np.mean(
-                    [classifier.predict_proba(frame.filled(j, c).native) for c in stand_ins[j]], 0
-                )
+                np.mean([classifier.predict_proba(frame.filled(j, c).native) for c in cells[j]], 0)
                 for j in columns
             ]
         return cls(_log(classifier.predict_proba(frame.native)), _log(np.stack(without, axis=1)))
@@ -52,7 +51,7 @@ class Effects:
 
 def stand_ins_for(classifier: Any, frame: Frame) -> list[list[Any]] | None:
     """Typical cells of each column, to average over where a model cannot take a missing one."""
-    if isinstance(classifier, Classifier):
+    if isinstance(classifier, TableEstimator):
         return None
     ranks = ((np.arange(_STAND_INS) + 0.5) / _STAND_INS * len(frame)).astype(np.int64)
     cells = []

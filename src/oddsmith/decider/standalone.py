@@ -1,5 +1,7 @@
 """A classifier that was saved by itself, as a decider for which every mistake costs 1."""
 
+from typing import Any
+
 import numpy as np
 
 from oddsmith.costs.costs import table_of
@@ -9,10 +11,9 @@ from oddsmith.decider.decider import Decider
 from oddsmith.decider.domain import Domain
 from oddsmith.decider.dossier import Dossier
 from oddsmith.decider.policy import Policy
-from oddsmith.estimators.base import Classifier
 
 
-def as_decider(classifier: Classifier) -> Decider:
+def as_decider(classifier: Any) -> Decider:
     schema, classes = classifier._schema, classifier.classes_
     policy = Policy(
         classifier,

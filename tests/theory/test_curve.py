@@ -29,6 +29,7 @@ def draw(n_rows, n_columns, seed=0):
         (DecisionTreeRegressor(), (1000, 2), lambda X, e: X[:, 0] + e, "overfitting"),
         (NaiveBayes(), (2000, 2), lambda X, e: X[:, 0] * X[:, 1] > 0.1 * e, "underfitting"),
         (LinearSVC(), (2000, 2), lambda X, e: X[:, 0] * X[:, 1] > 0.1 * e, "underfitting"),
+        (LinearRegression(), (2000, 3), lambda X, e: e, "underfitting"),
         (LogisticRegression(), (2000, 2), lambda X, e: X[:, 0] > e, "good fit"),
     ],
 )
@@ -37,6 +38,12 @@ def test_verdicts(estimator, shape, truth, verdict, options):
     curve = theory.learning_curve(estimator, X, truth(X, noise), **options)
     assert curve.verdict == verdict
     assert str(curve).lower().startswith(verdict)
+
+
+def test_a_wide_gap_on_a_few_rows_is_no_good_fit(loans):
+    curve = theory.learning_curve(NaiveBayes(), loans[0][:12], loans[1][:12])
+    assert curve.verdict == "more data would help"
+    assert "12 held-out rows are too few" in curve.advice
 
 
 def test_least_squares_follows_its_known_curve():

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from oddsmith import theory
+from oddsmith import Costs, NaiveBayes, theory
+from tests.support import EXAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore:The bound is vacuous")
 
@@ -47,6 +48,16 @@ def test_betting_is_twice_as_tight_as_hoeffding_on_rare_large_losses(n_rows):
     betting = np.mean([theory.mean_bound(values, 0, 1) - mean for values in samples])
     hoeffding = np.mean([theory.hoeffding_bound(values, 0, 1) - mean for values in samples])
     assert 0 < 2 * betting < hoeffding
+
+
+def test_reference_slack_on_1336_loans(loans):
+    rows = np.random.default_rng(0).permutation(len(loans[1]))
+    (X_held, y_held), (X, y) = ([part[own] for part in loans] for own in np.split(rows, [1336]))
+    model, costs = NaiveBayes(numeric="bins").fit(X, y), Costs.read(EXAMPLES / "loans.toml")
+    actions = costs.decide(model.predict_proba(X_held), model.classes_, X_held)
+    paid = costs.realized(actions, y_held, X_held)
+    assert theory.hoeffding_bound(paid, -500, 3000) - paid.mean() == pytest.approx(117, abs=0.5)
+    assert theory.mean_bound(paid, -500, 3000) - paid.mean() == pytest.approx(11, abs=3)
 
 
 def test_mean_bound_follows_units_confidence_and_seed():

@@ -19,7 +19,7 @@ _LEAST_UNITS = 10
 _STANDARD_ERRORS = 1.645  # one-sided, at 95%
 _NOTABLE_GAIN = 0.02  # shares of the held-out loss
 _NOTABLE_GAP = 0.25
-_NEGLIGIBLE_LOSS = 0.001  # a share of the loss of a model that ignores the columns
+_NEGLIGIBLE_LOSS = 0.001  # a share of the blind loss
 
 
 @dataclass(frozen=True)
@@ -150,6 +150,7 @@ def _gain(
 
 
 def _blind_loss(held: Trials) -> float:
+    """The loss of the best model that ignores the columns."""
     if held.loss == "squared":
         return held.mean((held.y - held.mean(held.y)) ** 2)
     totals = np.bincount(np.unique(held.y, return_inverse=True)[1], held.weights)
@@ -160,13 +161,13 @@ def _blind_loss(held: Trials) -> float:
 def _judged(
     held: Trials, n_rows: IntArray, train: float, losses: FloatArray, missed: float
 ) -> tuple[str, str]:
-    name, final = LOSS_NAMES[held.loss], held.mean(losses[-1])
+    name, final, blind = LOSS_NAMES[held.loss], held.mean(losses[-1]), _blind_loss(held)
     half = int(np.argmin(np.abs(np.log(2 * n_rows[:-1] / n_rows[-1]))))
     gain = _gain(held, losses[half], losses[-1])
     has_gap = _gain(held, losses[-1], np.full(len(held), train), _NOTABLE_GAP) > 0
     growth = f"from {n_rows[half]:,} to {n_rows[-1]:,} training rows"
     both = f"The {name} is {train:.3g} on training rows and {final:.3g} on held-out ones"
-    if final <= _NEGLIGIBLE_LOSS * _blind_loss(held):
+    if final <= _NEGLIGIBLE_LOSS * blind:
         return "good fit", f"{both}, which leaves next to nothing to gain."
     if missed > gain and not has_gap:
         return "underfitting", (
@@ -178,6 +179,15 @@ def _judged(
         return "more data would help", f"The held-out {name} fell by {gain:.0%} {growth}.{simpler}"
     if has_gap:
         return "overfitting", f"{both}, and did not clearly fall {growth}. Try a simpler model."
+    if train < (1 - _NOTABLE_GAP) * final:
+        return "more data would help", (
+            f"{both}. That looks like overfitting, but {len(held):,} held-out rows are too few "
+            "to be sure."
+        )
+    if final >= blind:
+        return "underfitting", (
+            f"{both}, no better than ignoring the columns. Try other columns, or another model."
+        )
     return "good fit", (
         f"{both}. It did not clearly fall {growth}, and no pattern was found in the mistakes. "
         "Better columns are the likeliest way to lower it."

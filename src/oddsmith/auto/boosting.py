@@ -1,4 +1,4 @@
-"""The rule member: small trees, boosted in every fit at once until the left-out rows stop gaining."""
+"""The rule member: trees boosted in every fit at once, until the left-out rows stop gaining."""
 
 from __future__ import annotations
 
@@ -7,147 +7,150 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith import progress, threads
-from oddsmith.arrays import FloatArray
-from oddsmith.auto import _rule_kernels as kernels
+from oddsmith.arrays import BoolArray, CodeArray, FloatArray, IntArray
+from oddsmith.auto import _growth_kernels, _rule_kernels
 from oddsmith.auto.grid import grouped
 from oddsmith.auto.rules import Tree
 from oddsmith.auto.sample import Sample
 from oddsmith.vectors import pad_states, padded
 
-_LEAVES = 32
+MOST_TREES = 600
+_TREES_A_ROUND = 10
+_PATIENCE = 2  # rounds
 _RATE = 0.1
-_RIDGE = 1.0
-_LEAST = 0.5
-_LEAST_GAIN = 0.0
-_NOISE = 0.3
+_RIDGE = 2.0
+_LEAST_CURVATURE = 0.2
+_LONGEST_STEP = 8.0
+# Randomness in rows, features and gains makes the sum of trees smoother.
 _ROW_SHARE = 0.7
-_FEATURE_SHARE = 0.6
-_MOST_TREES = 600
-_ROUND = 10
-_PATIENCE = 2
-_SEARCH_BINS = 24
+_FEATURE_SHARE = 0.7
+_GAIN_NOISE = 0.6
 _MOST_TREE_ROWS = 100_000
+_ROWS_A_LEAF, _LEAF_RANGE = 200, (24, 80)
+_ROWS_A_BIN, _BIN_RANGE = 400, (24, 100)
 
 
-@dataclass(frozen=True)
-class Boosted:
-    trees: list[list[Tree]]  # for each fit
-    held_scores: FloatArray  # of the trees alone, on each row from the fit that left it out
-
-
-def boost(sample: Sample, rng: np.random.Generator, offsets=None):
-    """`offsets` are each fit's (rows, outputs) scores to start from."""
-    search = _Search.of(sample)
-    offsets = offsets or [np.tile(sample.log_prior(f), (len(sample), 1)) for f in range(sample.n_folds + 1)]
-    streams = rng.spawn(len(offsets))
-    boosters = [
-        _Booster(sample, search, fit, offsets[fit], streams[fit]) for fit in range(len(offsets))
-    ]
-    start = _held_scores(sample, boosters)
-    best_loss, best_count, best_scores = sum(b.held_loss() for b in boosters), 0, start
-    for count in range(_ROUND, _MOST_TREES + 1, _ROUND):
+def boost(sample: Sample, rng: np.random.Generator) -> tuple[list[Tree], FloatArray]:
+    """The trees from all rows, and the held rows' scores from the fits that left them out."""
+    search, streams = _Search.of(sample), rng.spawn(sample.n_folds + 1)
+    boosters = [_Booster(sample, search, fit, stream) for fit, stream in enumerate(streams)]
+    best_loss, best_count = sum(booster.held_loss() for booster in boosters), 0
+    best_scores = np.zeros((len(sample), sample.n_outputs))
+    for count in range(_TREES_A_ROUND, MOST_TREES + 1, _TREES_A_ROUND):
         loss = sum(threads.map_tasks(_Booster.grow_round, boosters))
-        progress.report("Boosting rules", count, _MOST_TREES)
-        if loss < best_loss * (1 - 1e-3) - 0.1:
-            best_loss, best_count, best_scores = loss, count, _held_scores(sample, boosters)
-        elif count - best_count >= _PATIENCE * _ROUND:
+        progress.report("Boosting rules", count, MOST_TREES)
+        if loss < best_loss * 0.999 - 0.1:  # a smaller gain is not worth ten more trees
+            best_loss, best_count = loss, count
+            for booster in boosters:
+                best_scores[booster.left_out] = booster.held_scores()
+        elif count - best_count >= _PATIENCE * _TREES_A_ROUND:
             break
-    return boosters[-1].trees[:best_count], best_scores - start
+    return boosters[-1].trees[:best_count], best_scores[sample.held]
 
 
 @dataclass(frozen=True)
 class _Search:
     """The merged bins on which a split's feature is chosen."""
 
-    slots: np.ndarray
-    slot_counts: np.ndarray
-    ordered: np.ndarray
-    usable: np.ndarray
-    sizes: np.ndarray
+    slots: CodeArray  # (rows, features)
+    slot_counts: IntArray
+    sizes: IntArray
+    ordered: BoolArray
+    usable: CodeArray
 
     @classmethod
     def of(cls, sample: Sample) -> _Search:
-        grid = sample.grid
+        grid, n_bins = sample.grid, int(np.clip(len(sample) // _ROWS_A_BIN, *_BIN_RANGE))
         ordered = np.arange(len(grid)) >= grid.n_categorical
-        maps = [
-            grouped(w, _SEARCH_BINS if o else 256, o)
-            for w, o in zip(grid.weights, ordered, strict=True)
+        merged = [
+            grouped(weights, n_bins if is_ordered else 256, is_ordered)
+            for weights, is_ordered in zip(grid.weights, ordered, strict=True)
         ]
-        slots = np.column_stack([own[codes] for own, codes in zip(maps, sample.codes, strict=True)])
-        usable = np.flatnonzero([np.count_nonzero(w) > 1 for w in grid.weights]).astype(np.uint32)
-        return cls(
-            slots, np.array([int(own.max()) + 1 for own in maps]), ordered, usable, grid.sizes
-        )
+        slots = np.array([own.take(codes) for own, codes in zip(merged, sample.codes, strict=True)])
+        counts = np.array([int(own.max()) + 1 for own in merged])
+        usable = np.flatnonzero(grid.varies).astype(np.uint32)
+        return cls(np.ascontiguousarray(slots.T), counts, grid.sizes, ordered, usable)
 
 
 class _Booster:
-    def __init__(self, sample, search, fit, offset, rng) -> None:
+    """One fit's trees, and its scores so far on every row."""
+
+    def __init__(self, sample: Sample, search: _Search, fit: int, rng: np.random.Generator) -> None:
         self.sample, self.search, self.rng = sample, search, rng
         self.weights, self.left_out = sample.fit_weights(fit), np.flatnonzero(sample.folds == fit)
         self.rows = np.flatnonzero(self.weights).astype(np.uint32)
-        self.scores = offset.copy() if sample.n_outputs == 1 else pad_states(offset)
-        self.proba = np.zeros((padded(len(sample)), self.scores.shape[1]))
+        self.prior = sample.log_prior(fit)
+        first = self.prior if sample.n_outputs == 1 else pad_states(self.prior)
+        self.scores = np.tile(first, (len(sample), 1))
+        self.proba = np.zeros((padded(len(sample)), len(first)))
         self.stats = np.zeros((len(sample), padded(1 + sample.n_outputs)))
         self.n_features = int(np.ceil(_FEATURE_SHARE * len(search.usable)))
+        n_leaves = int(np.clip(len(sample) // _ROWS_A_LEAF, *_LEAF_RANGE))
         most_slots = np.sort(search.slot_counts)[-self.n_features :].sum()
-        self.histograms = np.empty((_LEAVES, most_slots, self.stats.shape[1]))
+        self.histograms = np.empty((n_leaves, most_slots, self.stats.shape[1]))
         self.leaves = np.empty(len(sample), dtype=np.uint8)
         self.trees: list[Tree] = []
         self._refresh()
 
     def grow_round(self) -> float:
-        for _ in range(_ROUND):
-            self._grow()
+        # Where the rows are nearly separated there is little noise to guard against.
+        caution = np.sqrt(min(1.0, self._dispersion()))
+        for _ in range(_TREES_A_ROUND):
+            self._add_tree(_RIDGE * caution, _LEAST_CURVATURE * caution)
         return self.held_loss()
 
+    def held_scores(self) -> FloatArray:
+        return np.asarray(self.scores[self.left_out, : self.sample.n_outputs] - self.prior)
+
     def held_loss(self) -> float:
-        states, proba = self.sample.states[self.left_out], self.proba[self.left_out]
+        states = self.sample.states[self.left_out]
         if self.sample.n_outputs == 1:
-            given = np.where(states == 1, proba[:, 0], 1 - proba[:, 0])
+            given = np.abs(1 - states - self.proba[self.left_out, 0])
         else:
-            given = proba[np.arange(len(states)), states]
+            given = self.proba[self.left_out, states]
         return -float((self.sample.weights[self.left_out] * np.log(given + 1e-12)).sum())
 
-    def _refresh(self) -> None:
-        sample = self.sample
-        kernels.fill_statistics(
-            self.scores, sample.states, self.weights, sample.n_outputs, self.proba, self.stats
-        )
+    def _dispersion(self) -> float:
+        """The residuals' size against what the probabilities expect: about 1 on noisy rows."""
+        squares = float(np.einsum("ij,ij->", self.stats[:, 1:], self.stats[:, 1:]))
+        expected = float(self.stats[:, 0].sum()) * min(self.sample.n_outputs, 2)
+        return max(squares / expected, 1e-6) if expected else 1.0
 
-    def _grow(self) -> None:
+    def _add_tree(self, ridge: float, least: float) -> None:
         sample, search, rng = self.sample, self.search, self.rng
-        share = min(_ROW_SHARE, _MOST_TREE_ROWS / len(self.rows))
-        rows = self.rows[rng.random(len(self.rows), np.float32) < share]
-        features = np.sort(rng.permutation(search.usable)[: self.n_features])
-        splits, tests = np.empty((_LEAVES - 1, 4), np.int32), np.empty((_LEAVES - 1, 8), np.uint32)
-        settings = np.array([_RIDGE, _LEAST, _LEAST_GAIN, _NOISE])
-        made = kernels.grow_tree(
+        share = min(_ROW_SHARE, _MOST_TREE_ROWS / max(len(self.rows), 1))
+        n_splits = len(self.histograms) - 1
+        splits, tests = np.empty((n_splits, 4), np.int32), np.empty((n_splits, 8), np.uint32)
+        made = _growth_kernels.grow_tree(
             sample.codes,
             search.sizes,
             search.slots,
             search.slot_counts,
             search.ordered,
-            features,
-            rows,
+            np.sort(rng.permutation(search.usable)[: self.n_features]),
+            self.rows.compress(rng.random(len(self.rows), np.float32) < share),
             self.stats,
-            settings,
+            ridge,
+            least,
+            _GAIN_NOISE,
             rng,
             self.histograms,
             splits,
             tests,
         )
         splits, tests = splits[:made], tests[:made]
-        kernels.find_leaves(sample.codes, 0, splits, tests, self.leaves)
+        _rule_kernels.find_leaves(sample.codes, 0, splits, tests, self.leaves)
         sums = np.zeros((made + 1, 3, sample.n_outputs))
-        kernels.leaf_sums(self.leaves, self.weights, self.proba, self.stats, sums)
-        values = -_RATE * np.clip(sums[:, 1] / (sums[:, 2] + _RIDGE), -8, 8)
-        self.scores[:, : sample.n_outputs] += values.take(self.leaves, axis=0)
+        _growth_kernels.leaf_sums(self.leaves, self.weights, self.proba, self.stats, sums)
+        values = -_RATE * np.clip(sums[:, 1] / (sums[:, 2] + ridge), -_LONGEST_STEP, _LONGEST_STEP)
         self.trees.append(Tree(splits, tests, values, sums[:, 0, 0]))
+        self.scores += (values if sample.n_outputs == 1 else pad_states(values)).take(
+            self.leaves, 0
+        )
         self._refresh()
 
-
-def _held_scores(sample: Sample, boosters: list[_Booster]) -> FloatArray:
-    scores = np.zeros((len(sample), sample.n_outputs))
-    for booster in boosters:
-        scores[booster.left_out] = booster.scores[booster.left_out, : sample.n_outputs]
-    return scores[sample.held]
+    def _refresh(self) -> None:
+        sample = self.sample
+        _growth_kernels.fill_statistics(
+            self.scores, sample.states, self.weights, sample.n_outputs, self.proba, self.stats
+        )

@@ -8,6 +8,7 @@ import numpy as np
 
 from oddsmith import threads, vectors
 from oddsmith.arrays import FloatArray
+from oddsmith.auto.counts import Recount
 from oddsmith.auto.fitting import fit_model
 from oddsmith.auto.model import Member, PooledModel
 from oddsmith.auto.sample import Sample
@@ -40,6 +41,8 @@ class AutoClassifier(Classifier):
     ----------
     members_ : tuple
         Each pooled model's `name`, its `log_loss` out of fold, and its `weight`.
+    sample_rows_ : int
+        The rows behind all but the counts: every row, or the sample that `fit_batches` drew.
     """
 
     members_: tuple[Member, ...]
@@ -81,9 +84,11 @@ class AutoClassifier(Classifier):
         baseline = self._model.baseline[: len(self.classes_)] + self._correction
         return Explanation.from_features(self._schema, self.classes_, baseline, terms)
 
-    def _fit_encoded(self, training: Training) -> Self:
+    def _fit_encoded(self, training: Training, recount: Recount | None = None) -> Self:
+        """With `recount`, `training` is a sample, and the counts come from all rows."""
         rng, correction = random_generator(self.random_state), self._correction_for(training)
-        self._model, self.members_ = fit_model(Sample.of(training, rng), rng)
+        self._model, self.members_ = fit_model(Sample.of(training, rng), rng, recount)
+        self.sample_rows_ = len(training)
         self._schema, self.classes_, self._correction = (
             training.schema,
             training.classes,

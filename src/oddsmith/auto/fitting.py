@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from oddsmith import progress, threads
-from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.arrays import FloatArray
 from oddsmith.auto import pool
 from oddsmith.auto.boosting import boost
-from oddsmith.auto.counts import fit_counts
+from oddsmith.auto.counts import Recount, fit_counts
 from oddsmith.auto.model import Member, PooledModel
 from oddsmith.auto.quadratic import Quadratic, fit_quadratic, normal_scores
 from oddsmith.auto.rules import Rules, Tree
@@ -19,77 +19,83 @@ from oddsmith.auto.sample import Sample
 from oddsmith.auto.smooth import fit_smooth
 from oddsmith.auto.tables import Tables
 
-_Fitted = Tables | Quadratic
-
 
 @dataclass(frozen=True)
-class Entrant:
-    """A member before the pool: the model from all rows, and what its folds said out of fold."""
+class _Entrant:
+    """A member before the pool: its model from all rows, and what its other fits said."""
 
     name: str
+    usual_weight: float  # toward which its weight is shrunk
+    must_earn_place: bool  # it makes the model harder to read
     model: Tables | Quadratic | list[Tree]
     held_scores: FloatArray  # (held rows, outputs), less the prior
-    first_weight: float
-    must_earn_place: bool  # it makes the model harder to read
 
 
-def fit_model(sample: Sample, rng: np.random.Generator) -> tuple[PooledModel, tuple[Member, ...]]:
-    entrants = _entrants(sample, rng)
+def fit_model(
+    sample: Sample, rng: np.random.Generator, recount: Recount | None = None
+) -> tuple[PooledModel, tuple[Member, ...]]:
+    prior = sample.log_prior(sample.n_folds)
+    if not sample.grid.varies.any() or np.ptp(sample.states) == 0:
+        return PooledModel(sample.grid, Tables(prior, {}), Rules.of([], len(prior))[0]), ()
+    entrants = _entrants(sample, rng, recount)
     progress.report("Pooling the members", 0, 1)
-    return pooled(sample, entrants)
+    scores = np.array([entrant.held_scores for entrant in entrants])
+    rows = pool.HeldRows(scores, sample.states[sample.held], sample.weights[sample.held], prior)
+    usual = np.array([entrant.usual_weight for entrant in entrants])
+    weights = pool.choose(rows, usual, [entrant.must_earn_place for entrant in entrants])
+    weighted = list(zip(weights.tolist(), entrants, strict=True))
+    members = tuple(Member(e.name, rows.log_loss(e.held_scores), weight) for weight, e in weighted)
+    return _summed(sample, weighted, prior + rows.intercept(weights)), members
 
 
-def _entrants(sample: Sample, rng: np.random.Generator) -> list[Entrant]:
-    fits = range(sample.n_folds + 1)
+def _entrants(sample: Sample, rng: np.random.Generator, recount: Recount | None) -> list[_Entrant]:
+    folds, fits = range(sample.n_folds), range(sample.n_folds + 1)
     progress.report("Fitting smooth effects", 0, 1)
     additive, paired = fit_smooth(sample)
-    naive, tan = zip(*threads.map_tasks(lambda fit: fit_counts(sample, fit), fits), strict=True)
+    counted = threads.map_tasks(lambda fit: fit_counts(sample, fit), folds if recount else fits)
+    if recount:
+        counted.append(fit_counts(sample, sample.n_folds, recount))
+    naive, tan = zip(*counted, strict=True)
     entrants = [
-        _entrant(sample, "Smooth column effects", additive, 0.25, False),
-        _entrant(sample, "Smooth column and pair effects", paired, 0.25, True),
-        _entrant(sample, "Naive Bayes counts", naive, 0.0, False),
-        _entrant(sample, "TAN counts", tan, 0.0, True),
+        _Entrant("Smooth column effects", 0.25, False, *_out_of_fold(sample, additive)),
+        _Entrant("Smooth column and pair effects", 0.25, True, *_out_of_fold(sample, paired)),
+        _Entrant("Naive Bayes counts", 0.0, False, *_out_of_fold(sample, naive)),
+        _Entrant("TAN counts", 0.0, True, *_out_of_fold(sample, tan)),
     ]
     features, positions = normal_scores(sample, naive[-1].strengths(sample.grid))
     if len(features) > 1:
         densities = threads.map_tasks(lambda f: fit_quadratic(sample, f, features, positions), fits)
-        entrants.append(_entrant(sample, "A Gaussian for each class", densities, 0.0, True))
-    trees, held_scores = boost(sample, rng)
-    return [*entrants, Entrant("Boosted rules", trees, held_scores, 0.5, True)]
+        entrants.append(
+            _Entrant("A Gaussian for each class", 0.0, True, *_out_of_fold(sample, densities))
+        )
+    return [*entrants, _Entrant("Boosted rules", 0.5, True, *boost(sample, rng))]
 
 
-def _entrant(sample, name, models, first_weight, must_earn_place) -> Entrant:
-    scores = np.empty((len(sample.held), sample.n_outputs))
-    folds = sample.folds[sample.held]
+def _out_of_fold(
+    sample: Sample, models: Sequence[Tables | Quadratic]
+) -> tuple[Tables | Quadratic, FloatArray]:
+    scores, folds = np.empty((len(sample.held), sample.n_outputs)), sample.folds[sample.held]
     for fold, model in enumerate(models[:-1]):
-        codes = np.ascontiguousarray(sample.codes[:, sample.folds == fold])
+        codes = sample.codes.compress(sample.folds == fold, axis=1)
         own = model.scores(sample.grid, codes) if isinstance(model, Tables) else model.scores(codes)
         scores[folds == fold] = own - sample.log_prior(fold)
-    return Entrant(name, models[-1], scores, first_weight, must_earn_place)
+    return models[-1], scores
 
 
-def pooled(sample: Sample, entrants: list[Entrant]) -> tuple[PooledModel, tuple[Member, ...]]:
-    prior = sample.log_prior(sample.n_folds)
-    scores = np.array([entrant.held_scores for entrant in entrants])
-    rows = pool.HeldRows(scores, sample.states[sample.held], sample.weights[sample.held], prior)
-    weights, intercept = pool.choose(
-        rows, np.array([e.first_weight for e in entrants]), [e.must_earn_place for e in entrants]
-    )
+def _summed(
+    sample: Sample, weighted: list[tuple[float, _Entrant]], intercept: FloatArray
+) -> PooledModel:
     tables, trees, quadratic = [], [], None
-    for weight, entrant in zip(weights.tolist(), entrants, strict=True):
+    for weight, entrant in weighted:
         model = entrant.model
         if isinstance(model, list):
             trees += [(weight, tree) for tree in model]
             continue
-        intercept = intercept + weight * (model.intercept - prior)
+        intercept = intercept + weight * (model.intercept - sample.log_prior(sample.n_folds))
         if isinstance(model, Tables):
             tables.append((weight, model))
         elif weight:
             quadratic = model.scaled(weight)
     rules, constant = Rules.of(trees, sample.n_outputs)
-    summed = Tables.weighted_sum(tables, prior + intercept + constant).centred(sample.grid)
-    members = (
-        Member(entrant.name, rows.log_loss(entrant.held_scores), weight)
-        for weight, entrant in zip(weights.tolist(), entrants, strict=True)
-    )
-    return PooledModel(sample.grid, summed, rules, quadratic), tuple(members)
+    summed = Tables.weighted_sum(tables, intercept + constant).centred(sample.grid)
+    return PooledModel(sample.grid, summed, rules, quadratic)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith import threads
-from oddsmith.arrays import CodeArray, FloatArray, IntArray
+from oddsmith.arrays import BoolArray, CodeArray, FloatArray, IntArray
 from oddsmith.data.binning import Bins, between, distinct_values
 from oddsmith.data.table import Batch, Table
 
@@ -21,6 +21,12 @@ class Grid:
     bins: Bins
     weights: tuple[FloatArray, ...]  # for each feature, the share of the rows at each fine code
     coarse: tuple[CodeArray, ...]  # for each feature, the coarse code of each fine code
+
+    def __post_init__(self) -> None:
+        lengths = [len(own) for own in self.weights]
+        binned = lengths[self.n_categorical :] == (self.bins.sizes + 1).tolist()
+        if not binned or lengths != list(map(len, self.coarse)):
+            raise ValueError("the bins do not fit the columns")
 
     @classmethod
     def of(cls, table: Table, weights: FloatArray) -> tuple[Grid, CodeArray]:
@@ -50,6 +56,17 @@ class Grid:
     @property
     def sizes(self) -> IntArray:
         return np.array([len(own) - 1 for own in self.weights], dtype=np.int64)
+
+    @property
+    def coarse_sizes(self) -> IntArray:
+        return np.array([int(own.max()) for own in self.coarse], dtype=np.int64)
+
+    @property
+    def varies(self) -> BoolArray:
+        return np.array([np.count_nonzero(own) > 1 for own in self.weights])
+
+    def coarse_codes(self, codes: CodeArray) -> CodeArray:
+        return np.array([coarse.take(own) for coarse, own in zip(self.coarse, codes, strict=True)])
 
     def codes(self, batch: Batch) -> CodeArray:
         return self.bins.apply_to_batch(batch).codes

@@ -12,6 +12,7 @@ from oddsmith import vectors
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 
 _RIDGE = 2.0
+_INTERCEPT_RIDGE = 50.0
 _LEAST_GAIN = 0.002  # of the log loss, that a member which is hard to read must bring
 _MOST_STEPS = 25
 
@@ -31,7 +32,9 @@ class HeldRows:
     def log_loss(self, scores: FloatArray) -> float:
         return self._loss(self._proba(scores)) / float(self.weights.sum())
 
-    def fit(self, centre: FloatArray, start: FloatArray, allowed: BoolArray) -> tuple[FloatArray, float]:
+    def fit(
+        self, centre: FloatArray, start: FloatArray, allowed: BoolArray
+    ) -> tuple[FloatArray, float]:
         """Non-negative weights, shrunk toward `centre`, by Newton's method; and their log loss."""
         scores, centre, point = self.scores[allowed], centre[allowed], start[allowed]
         by_class = class_scores(scores)
@@ -58,6 +61,13 @@ class HeldRows:
         weights[allowed] = np.where(point > 1e-6, point, 0)
         return weights, self._loss(proba)
 
+    def intercept(self, weights: FloatArray) -> FloatArray:
+        """One cautious Newton step, toward forecasting each class as often as it occurred."""
+        proba = self._proba(np.tensordot(weights, self.scores, 1))
+        surplus = self.weights @ proba - np.bincount(self.states, self.weights, proba.shape[1])
+        step = -surplus / (self.weights @ (proba * (1 - proba)) + _INTERCEPT_RIDGE)
+        return np.asarray(step[-len(self.prior) :])
+
     def _proba(self, scores: FloatArray) -> FloatArray:
         return vectors.softmax(class_scores(scores + self.prior))
 
@@ -66,7 +76,7 @@ class HeldRows:
         return -float(self.weights @ np.log(np.maximum(given, 1e-300)))
 
 
-def choose(rows: HeldRows, centre: FloatArray, must_earn_place: Sequence[bool]) -> tuple[FloatArray, FloatArray]:
+def choose(rows: HeldRows, centre: FloatArray, must_earn_place: Sequence[bool]) -> FloatArray:
     """Each member's weight, after dropping the hard-to-read ones that add little, from the last."""
     allowed = np.ones(len(centre), dtype=bool)
     weights, best = rows.fit(centre, centre, allowed)
@@ -75,4 +85,4 @@ def choose(rows: HeldRows, centre: FloatArray, must_earn_place: Sequence[bool]) 
         without, loss = rows.fit(centre, weights, fewer) if weights[member] else (weights, best)
         if loss <= best * (1 + _LEAST_GAIN):
             allowed, weights = fewer, without
-    return weights, np.zeros(len(rows.prior))
+    return weights

@@ -31,27 +31,39 @@ class Quadratic:
     def scaled(self, weight: float) -> Quadratic:
         """Without its intercept."""
         return replace(
-            self, intercept=0 * self.intercept, slopes=weight * self.slopes, products=weight * self.products
+            self,
+            intercept=0 * self.intercept,
+            slopes=weight * self.slopes,
+            products=weight * self.products,
         )
 
     def contributions(self, codes: CodeArray) -> FloatArray:
         """(rows, its own features, outputs)."""
         values = _values(self.features, self.positions, codes)
-        crossed = (values @ self.products.reshape(len(self.features), -1)).reshape(-1, *self.slopes.shape)
+        crossed = (values @ self.products.reshape(len(self.features), -1)).reshape(
+            -1, *self.slopes.shape
+        )
         crossed += self.slopes
         crossed *= values[:, :, None]
         return np.asarray(crossed)
 
     def scores(self, codes: CodeArray) -> FloatArray:
         step = max(1, 2**17 // self.slopes.size)
-        pieces = (codes[:, start : start + step] for start in range(0, max(codes.shape[1], 1), step))
-        return np.concatenate([np.einsum("rfo->ro", self.contributions(x)) for x in pieces]) + self.intercept
+        pieces = (
+            codes[:, start : start + step] for start in range(0, max(codes.shape[1], 1), step)
+        )
+        return (
+            np.concatenate([np.einsum("rfo->ro", self.contributions(x)) for x in pieces])
+            + self.intercept
+        )
 
 
 def normal_scores(sample: Sample, strengths: FloatArray) -> tuple[IntArray, FloatArray]:
     """The strongest numeric features, and each of their codes' positions."""
     grid = sample.grid
-    numeric = np.array([j for j in range(grid.n_categorical, len(grid)) if len(grid.weights[j]) > 2], int)
+    numeric = np.array(
+        [j for j in range(grid.n_categorical, len(grid)) if len(grid.weights[j]) > 2], int
+    )
     features = np.sort(numeric[np.argsort(-strengths[numeric], kind="stable")[:_MOST_FEATURES]])
     return features, np.array([_positions(grid, j) for j in features]).reshape(len(features), 256)
 
@@ -83,7 +95,7 @@ def fit_quadratic(sample: Sample, fit: int, features: IntArray, positions: Float
 
 
 def _positions(grid: Grid, feature: int) -> FloatArray:
-    """Halfway between the value and its normal rank: the one suits some tables, the other others."""
+    """Halfway between the value and its normal rank: each suits some tables."""
     weights = grid.weights[feature][1:] / grid.weights[feature][1:].sum()
     by_rank = ndtri(np.clip(weights.cumsum() - weights / 2, 1e-4, 1 - 1e-4))
     by_value = np.clip(standardised(grid.centres(feature), weights), -4, 4)

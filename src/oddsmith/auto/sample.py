@@ -54,8 +54,7 @@ class Sample:
 
     @cached_property
     def coarse_codes(self) -> CodeArray:
-        pairs = zip(self.grid.coarse, self.codes, strict=True)
-        return np.array([coarse.take(codes) for coarse, codes in pairs])
+        return self.grid.coarse_codes(self.codes)
 
     def to_outputs(self, by_class: FloatArray) -> FloatArray:
         """From scores with the classes on the last axis."""
@@ -68,7 +67,8 @@ class Sample:
 
     def log_prior(self, fit: int) -> FloatArray:
         """One score for each output. Half a virtual row keeps an absent class finite."""
-        return self.to_outputs(np.log(np.bincount(self.states, self.fit_weights(fit), self.n_classes) + 0.5))
+        totals = np.bincount(self.states, self.fit_weights(fit), self.n_classes)
+        return self.to_outputs(np.log(np.where(totals > 0, totals, 0.5)))
 
 
 def _deal(training: Training, rng: np.random.Generator) -> IntArray:

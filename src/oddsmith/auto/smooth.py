@@ -43,7 +43,9 @@ class SmoothFit:
 def fit_smooth(sample: Sample) -> tuple[list[Tables], list[Tables]]:
     """For each fit, the additive model; and for each fit, the model with pairs."""
     grid, fits = sample.grid, np.arange(sample.n_folds + 1)
-    columns = [(j, own) for j in range(len(grid)) for own in basis.column_bases(grid, j) if len(own.kinds)]
+    columns = [
+        (j, own) for j in range(len(grid)) for own in basis.column_bases(grid, j) if len(own.kinds)
+    ]
     sides = {j: basis.pair_basis(grid, j) for j in dict(columns)}
     # Fits with one output each share a pass over the rows, a lane apiece.
     teams = np.array_split(fits, min(len(fits), max(2, len(fits) * sample.n_outputs // LANES + 1)))
@@ -56,7 +58,11 @@ class _Team:
     """Some of the fits, optimised together."""
 
     def __init__(
-        self, sample: Sample, fits: IntArray, columns: list[tuple[int, Basis]], sides: dict[int, Basis]
+        self,
+        sample: Sample,
+        fits: IntArray,
+        columns: list[tuple[int, Basis]],
+        sides: dict[int, Basis],
     ) -> None:
         self.sample, self.sides, self.n_fits = sample, sides, len(fits)
         self.weights = np.column_stack([sample.fit_weights(fit) for fit in fits])

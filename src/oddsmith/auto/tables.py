@@ -44,7 +44,9 @@ class Tables:
                     own, theirs = grid.coarse_weights(feature), grid.coarse_weights(other)
                     alone = np.einsum("abo,b->ao", table, theirs)
                     effects[feature,] = effects.get((feature,), 0.0) + alone[grid.coarse[feature]]
-                    table = ((table - alone[:, None]) * (np.outer(own, theirs) > 0)[..., None]).swapaxes(0, 1)
+                    table = (
+                        (table - alone[:, None]) * (np.outer(own, theirs) > 0)[..., None]
+                    ).swapaxes(0, 1)
                 effects[features] = table
         for features, table in effects.items():
             if len(features) == 1:
@@ -56,7 +58,9 @@ class Tables:
     def strengths(self, grid: Grid) -> FloatArray:
         """The mean square of each feature's own effect."""
         singles = (self.effects.get((j,), np.zeros((1, 1))) for j in range(len(grid)))
-        return np.array([(w * (t**2).sum(axis=1)).sum() for w, t in zip(grid.weights, singles, strict=True)])
+        return np.array(
+            [(w * (t**2).sum(axis=1)).sum() for w, t in zip(grid.weights, singles, strict=True)]
+        )
 
     def scores(self, grid: Grid, codes: CodeArray) -> FloatArray:
         """(rows, outputs)."""

@@ -8,6 +8,7 @@ import oddsmith
 MODELS: dict[str, Callable[[], Any]] = {
     "auto": lambda: oddsmith.AutoClassifier(),
     "naive-bayes": lambda: oddsmith.NaiveBayes(),
+    "naive-bayes-mixture": lambda: oddsmith.NaiveBayes(numeric="mixture"),
     "tan": lambda: oddsmith.TAN(),
     "aode": lambda: oddsmith.AODE(),
     "nbtree": lambda: oddsmith.NBTree(),

@@ -1,0 +1,121 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+
+from oddsmith import AutoClassifier
+from oddsmith.auto.pool import HeldRows
+from oddsmith.auto.sample import Sample
+from oddsmith.estimators.training import read_training
+from tests.samples import mixed
+
+TRUE_LOG_ODDS = {
+    "straight": lambda x: 2 * x[0] - x[1],
+    "curved": lambda x: 3 * np.sin(2 * x[0]) + x[1] ** 2 - 1,
+    "pair": lambda x: 3 * x[0] * x[1],
+    "rule": lambda x: 6 * ((x[0] > 0) & (x[1] > -0.5) & (x[2] < 0.5)) - 2.0,
+    "noise": lambda x: 0 * x[0] - 1,
+}
+
+
+def drawn(truth, n_rows, seed, n_columns=6):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_columns))
+    proba = expit(TRUE_LOG_ODDS[truth](X.T))
+    return X, rng.random(n_rows) < proba, proba
+
+
+@pytest.mark.parametrize("truth", TRUE_LOG_ODDS)
+def test_it_comes_close_to_the_true_probabilities(truth):
+    X, y, proba = drawn(truth, 20_000, seed=1)
+    model = AutoClassifier().fit(*drawn(truth, 3000, seed=0)[:2])
+    assert log_loss(y, model.predict_proba(X)) < log_loss(y, proba) + 0.025
+
+
+def tangled(n_classes):
+    """Needs every kind of term, and has holes, a date and a category with many levels."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4, 2000))
+    town = rng.integers(0, 70, 2000)
+    state = (
+        (x[:3] > 0).prod(axis=0) + (town % 5 == 0) * (x[3] > 0) + (x**2).sum(axis=0) // 4
+    ) % n_classes
+    x[rng.random(x.shape) < 0.05] = np.nan
+    days = np.datetime64("2020-01-01") + rng.integers(0, 999, 2000)
+    return pl.DataFrame(
+        {**dict(zip("abcd", x, strict=True)), "town": town.astype(str), "day": days}
+    ), state
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_contributions_reproduce_the_probabilities(n_classes):
+    X, y = tangled(n_classes)
+    model = AutoClassifier(class_prior=np.full(n_classes, 1 / n_classes)).fit(X, y)
+    assert len(model._model.rules)
+    unseen = pl.concat([X, X[:9].with_columns(town=pl.lit("new"), day=pl.lit(None, pl.Date))])
+    parts = model.explain(unseen)
+    assert (parts.columns, parts.contributions.shape) == (X.columns, (2009, 6, n_classes))
+    rebuilt = softmax(parts.baseline + parts.contributions.sum(axis=1), axis=1)
+    np.testing.assert_allclose(rebuilt, model.predict_proba(unseen), atol=1e-12)
+
+
+def test_a_gaussian_member_is_used_and_credited_where_the_classes_are_gaussian():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, 900)
+    X = np.einsum(
+        "ri,rij->rj", rng.normal(size=(900, 10)), (np.eye(10) + rng.normal(0, 0.2, (3, 10, 10)))[y]
+    )
+    model = AutoClassifier().fit(X, y)
+    assert max(model.members_, key=lambda member: member.weight).name == "A Gaussian for each class"
+    parts = model.explain(X)
+    rebuilt = softmax(parts.baseline + parts.contributions.sum(axis=1), axis=1)
+    np.testing.assert_allclose(rebuilt, model.predict_proba(X), atol=1e-12)
+
+
+def test_credit_goes_to_the_columns_that_matter_and_a_simple_truth_needs_no_rules():
+    X, y, _ = drawn("straight", 4000, seed=0)
+    model = AutoClassifier().fit(X, y)
+    parts = model.explain(X).contributions
+    slopes = [np.polyfit(X[:, j], parts[:, j, 1] - parts[:, j, 0], 1)[0] for j in range(6)]
+    np.testing.assert_allclose(slopes, [2, -1, 0, 0, 0, 0], atol=0.15)
+    assert len(model._model.rules) == 0
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(30, 6), (400, 1000)])
+def test_few_rows_or_many_columns(n_rows, n_columns):
+    X, y, _ = drawn("straight", 2000, 1, n_columns)
+    model = AutoClassifier().fit(*drawn("straight", n_rows, 0, n_columns)[:2])
+    assert log_loss(y, model.predict_proba(X)) < 0.62  # guessing gives 0.69
+
+
+def test_many_classes():
+    X, y = mixed(1500, n_classes=26, holes=0)
+    assert AutoClassifier().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.3
+
+
+def test_weights_move_the_odds_and_only_their_ratios_matter():
+    X, y, _ = drawn("noise", 2000, seed=0)
+    weights = np.where(y, 3.0, 1.0)
+    proba = AutoClassifier().fit(X, y, weights).predict_proba(X)
+    assert proba[:, 1].mean() == pytest.approx(np.average(y, weights=weights), abs=0.02)
+    np.testing.assert_allclose(AutoClassifier().fit(X, y, weights * 1024).predict_proba(X), proba)
+
+
+def test_folds_respect_groups_so_copies_cannot_fake_a_signal():
+    X, y, _ = drawn("noise", 150, seed=0)
+    groups = np.arange(150).repeat(8)
+    sample = Sample.of(read_training(X[groups], y[groups], groups=groups), np.random.default_rng(0))
+    assert (np.ptp(sample.folds.reshape(150, 8), axis=1) == 0).all()
+    fresh_X, fresh_y, proba = drawn("noise", 5000, seed=1)
+    model = AutoClassifier().fit(X[groups], y[groups], groups=groups)
+    assert log_loss(fresh_y, model.predict_proba(fresh_X)) < log_loss(fresh_y, proba) + 0.05
+
+
+def test_the_pool_is_a_ridge_regression_with_weights_kept_positive():
+    X, y, _ = drawn("straight", 500, seed=0, n_columns=2)
+    rows = HeldRows(X.T[:, :, None], y.astype(int), np.ones(500), np.zeros(1))
+    weights, _ = rows.fit(np.zeros(2), np.zeros(2), np.ones(2, bool))
+    peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-8).fit(X[:, :1], y)
+    np.testing.assert_allclose(weights, [peer.coef_[0, 0], 0], atol=0.01)

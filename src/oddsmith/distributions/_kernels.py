@@ -179,8 +179,7 @@ def add_distances(
         b, c, d = min(a + 1, n_rows - 1), min(a + 2, n_rows - 1), min(a + 3, n_rows - 1)
         row_a, row_b, row_c, row_d = numbers[a], numbers[b], numbers[c], numbers[d]
         for lane in range(0, width, LANES):
-            sum_a, sum_b = simd.load(scores, a * width + lane), simd.load(scores, b * width + lane)
-            sum_c, sum_d = simd.load(scores, c * width + lane), simd.load(scores, d * width + lane)
+            sum_a = sum_b = sum_c = sum_d = simd.splat(0.0)
             for j in range(n_columns):
                 centre = simd.load(shape, j * width + lane)
                 rate = simd.load(shape, (n_columns + j) * width + lane)
@@ -189,7 +188,7 @@ def add_distances(
                 sum_b += _term(row_b[j], centre, rate, offset, squared)
                 sum_c += _term(row_c[j], centre, rate, offset, squared)
                 sum_d += _term(row_d[j], centre, rate, offset, squared)
-            simd.store(scores, a * width + lane, simd.maximum(sum_a, -FARTHEST))
-            simd.store(scores, b * width + lane, simd.maximum(sum_b, -FARTHEST))
-            simd.store(scores, c * width + lane, simd.maximum(sum_c, -FARTHEST))
-            simd.store(scores, d * width + lane, simd.maximum(sum_d, -FARTHEST))
+            for row, own in ((a, sum_a), (a + 1, sum_b), (a + 2, sum_c), (a + 3, sum_d)):
+                if row < n_rows:
+                    at = row * width + lane
+                    simd.store(scores, at, simd.load(scores, at) + simd.maximum(own, -FARTHEST))

@@ -21,7 +21,7 @@ from oddsmith.estimators.options import check_count, check_number
 from oddsmith.progress import Callback, reporting_to
 from oddsmith.sequences.chain import Chain, Scorer, restrict
 from oddsmith.sequences.spans import Span
-from oddsmith.sequences.tagging.chunks import chunk_scores, has_chunks
+from oddsmith.sequences.tagging.chunks import accuracy, chunk_scores, has_chunks
 from oddsmith.sequences.tagging.lbfgs import Search, minimize
 from oddsmith.sequences.tagging.templates import apply_templates, settle_templates
 from oddsmith.sequences.tagging.tokens import Lookup, Tokens, Vocabulary, as_sequences, read_tokens
@@ -72,6 +72,8 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     n_iter_ : int
     converged_ : bool
     """
+
+    _file_layout: dict[str, Any]  # where the command line found its columns
 
     def __init__(
         self,
@@ -188,9 +190,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any) -> float:
         """The share of tokens that are labelled rightly."""
-        truth, predicted = self._beside_truth(X, y)
-        pairs = zip(chain.from_iterable(truth), chain.from_iterable(predicted), strict=True)
-        return float(np.mean([true == found for true, found in pairs]))
+        return accuracy(*self._beside_truth(X, y))
 
     def chunk_scores(self, X: Any, y: Any) -> dict[str, float]:
         """`precision`, `recall` and `f1` over whole chunks, for labels such as B-NP and I-NP."""
@@ -231,6 +231,9 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         """`{(label, next label): weight}`, without the weights that are 0."""
         table, labels = self._fitted().transitions, self.classes_
         return {(labels[i], labels[j]): float(table[i, j]) for i, j in np.argwhere(table)}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_weights")
 
     def _fitted(self) -> Weights:
         check_is_fitted(self)

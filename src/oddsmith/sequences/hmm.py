@@ -23,7 +23,6 @@ from oddsmith.sequences.hidden.given import PARAMETERS, Shares, allowed_transiti
 from oddsmith.sequences.hidden.starts import choose_starts
 from oddsmith.sequences.hidden.states import read_states
 from oddsmith.sequences.inputs import read_sequences
-from oddsmith.sequences.spans import tolerance_unit
 
 MAX_COMPONENTS = 100
 
@@ -77,6 +76,8 @@ class HMM(FittedHMM):
     lower_bounds_ : array
         The log-likelihood plus log prior before each step. It never falls.
     """
+
+    _file_layout: dict[str, Any]  # where the command line found its columns
 
     def __init__(
         self,
@@ -147,9 +148,9 @@ class HMM(FittedHMM):
         table = stand_in_table(model)
         fixed = [name for name, value in given.items() if value is not None]
         frozen = cls(**{**model.get_params(), "fixed": fixed, "max_iter": 2, "tol": 1.0}).fit(table)
-        vars(model).update(vars(frozen), **model.get_params())
-        model.n_iter_, model.lower_bounds_ = 0, np.empty(0)
-        return model
+        frozen.n_iter_, frozen.lower_bounds_ = 0, np.empty(0)
+        frozen.set_params(**model.get_params())
+        return frozen
 
     def fit(
         self,
@@ -198,7 +199,7 @@ class HMM(FittedHMM):
         self.start_, self.transitions_ = climb.parameters.start, climb.parameters.transitions
         self._covariance_type, self._n_parameters = self.covariance_type, trainer.n_parameters
         self.converged_, self.n_iter_ = climb.converged, climb.n_iter
-        self.lower_bounds_ = climb.trace * tolerance_unit(data.span, data.weights)
+        self.lower_bounds_ = climb.trace * data.unit
         return self
 
     def _check_options(self) -> None:

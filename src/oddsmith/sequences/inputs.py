@@ -16,6 +16,8 @@ from oddsmith.data.target import read_weights
 from oddsmith.errors import DataError, listing, warn
 from oddsmith.sequences.spans import Span
 
+NO_COLUMNS = "(nothing observed)"  # holds the length of a sequence of empty dicts
+
 
 @dataclass(frozen=True)
 class Sequences:
@@ -65,7 +67,7 @@ def _is_list_of_sequences(X: Any, n_columns: int | None) -> bool:
         return X.ndim == 3 or (X.ndim == 1 and X.dtype == object and _holds_sequences(X))
     if not isinstance(X, list | tuple) or not _holds_sequences(X):
         return False
-    if any(np.ndim(part[:1] if isinstance(part, list | tuple) else part) != 1 for part in X):
+    if not all(map(_is_flat, X)):
         return True
     sizes = set(map(len, X))
     if len(sizes) > 1:
@@ -82,16 +84,28 @@ def _is_list_of_sequences(X: Any, n_columns: int | None) -> bool:
 
 
 def _holds_sequences(items: Any) -> bool:
-    return len(items) > 0 and all(
-        hasattr(item, "__len__") and not isinstance(item, str | bytes | Mapping) for item in items
-    )
+    return len(items) > 0 and all(map(_has_steps, items))
+
+
+def _has_steps(item: Any) -> bool:
+    """A dict is one step, unless it holds columns."""
+    if isinstance(item, Mapping):
+        return any(map(_has_steps, item.values()))
+    return hasattr(item, "__len__") and not isinstance(item, str | bytes)
+
+
+def _is_flat(part: Any) -> bool:
+    """Whether it could as well be one row of a table."""
+    if isinstance(part, list | tuple):
+        return not (part and (_has_steps(part[0]) or isinstance(part[0], Mapping)))
+    return isinstance(part, np.ndarray) and part.ndim == 1
 
 
 def _as_table(X: Any) -> Any:
     """A series, a flat array or a string is one column. A dict holds columns, or one row."""
     if is_from("pandas", "Series", X) or is_from("polars", "Series", X):
         return X.to_frame() if X.name not in (None, "") else X.to_numpy()[:, None]
-    if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
+    if isinstance(X, Mapping) or (isinstance(X, list | tuple) and X and isinstance(X[0], Mapping)):
         return _from_dicts(X)
     if isinstance(X, Frame) or hasattr(X, "columns") or hasattr(X, "tocsr"):
         return X
@@ -106,7 +120,7 @@ def _from_dicts(X: Any) -> Any:
         if not all(isinstance(row, Mapping) for row in X):
             raise DataError("Every step must be a dict, if the first is. Give {} for an empty one.")
         names = dict.fromkeys(chain.from_iterable(X))
-        X = {name: [row.get(name) for row in X] for name in names} or {"": [None] * len(X)}
+        X = {name: [row.get(name) for row in X] for name in names} or {NO_COLUMNS: [None] * len(X)}
     lengths = {len(cells) for cells in X.values() if np.ndim(cells)} or {1}
     if len(lengths) > 1:
         raise DataError(f"The columns {listing(X)} have different lengths.")

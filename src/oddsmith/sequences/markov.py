@@ -16,11 +16,17 @@ from oddsmith.errors import DataError, TooLargeError, listing, warn
 from oddsmith.estimators.options import check_choice, check_count, check_number, random_generator
 from oddsmith.sequences.chain import check_possible
 from oddsmith.sequences.inputs import Sequences, read_sequences, refuse_lengths_as_y
-from oddsmith.sequences.ngrams import Belief, Ngrams, fits_in_a_key, step_keys, whole_steps
+from oddsmith.sequences.ngrams import (
+    MAX_ORDER,
+    Belief,
+    Ngrams,
+    fits_in_a_key,
+    step_keys,
+    whole_steps,
+)
 from oddsmith.sequences.spans import Span
 from oddsmith.sequences.walks import MAX_STEPS, edges_of, stationary
 
-MAX_ORDER = 60
 MAX_STATIONARY_CONTEXTS = 4_096
 _CACHED_CELLS = 2**22
 
@@ -47,6 +53,8 @@ class MarkovChain(BaseEstimator):  # type: ignore[misc]
     bic_by_order_ : dict
         The BIC of each order that was tried.
     """
+
+    _file_layout: dict[str, Any]  # where the command line found its columns
 
     def __init__(self, order: int | str = 1, *, alpha: float = 1.0, max_order: int = 5) -> None:
         self.order = order
@@ -162,6 +170,9 @@ class MarkovChain(BaseEstimator):  # type: ignore[misc]
             path.append(bisect_right(edges(context), uniform))
             context = (context * base + path[-1] + 1) % span
         return np.asarray(self.states_[np.array(path, dtype=np.int64)])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_ngrams")
 
     def _fitted(self) -> Ngrams:
         check_is_fitted(self)

@@ -15,6 +15,7 @@ from oddsmith.distributions.base import ratio
 from oddsmith.errors import TooLargeError
 from oddsmith.sequences.spans import Span
 
+MAX_ORDER = 60
 MAX_CELLS = 2**24
 _LARGEST_KEY = 2**62
 
@@ -56,6 +57,11 @@ class Ngrams:
     counts: FloatArray
     alpha: float
 
+    def __post_init__(self) -> None:
+        sound = self.n_symbols > 0 and 0 <= self.order <= MAX_ORDER
+        if not (sound and self.keys.ndim == 1 and self.keys.shape == self.counts.shape):
+            raise ValueError("counts that do not fit together")
+
     @classmethod
     def of(
         cls, keys: IntArray, weights: FloatArray, n_symbols: int, order: int, alpha: float
@@ -66,7 +72,7 @@ class Ngrams:
         else:
             distinct, positions = np.unique(keys, return_inverse=True)
             counts = np.bincount(positions, weights)
-        return cls(n_symbols, order, distinct[counts > 0], counts[counts > 0] * 1.0, alpha)
+        return cls(n_symbols, order, distinct[counts > 0], counts[counts > 0].astype(float), alpha)
 
     @property
     def base(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import AnyArray, FloatArray, IntArray
+from oddsmith.arrays import AnyArray, IntArray
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,3 @@ class Span:
     def split(self, values: AnyArray | list[Any]) -> list[Any]:
         """One value for each row, as one slice for each sequence."""
         return [values[a:b] for a, b in pairwise(self.local.tolist())]
-
-
-def tolerance_unit(span: Span, weights: FloatArray) -> float:
-    """EM's `tol` is a gain in total log-likelihood, or in that of 1,000 steps if there are more."""
-    return max(1.0, float((span.lengths * weights).sum()) / 1000)

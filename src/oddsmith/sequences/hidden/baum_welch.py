@@ -15,7 +15,7 @@ from oddsmith.distributions.product import Product, Several
 from oddsmith.sequences.chain import Chain, check_possible, restrict
 from oddsmith.sequences.hidden.emissions import Emissions
 from oddsmith.sequences.hidden.given import Shares
-from oddsmith.sequences.spans import Span, tolerance_unit
+from oddsmith.sequences.spans import Span
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,11 @@ class Observed:
     span: Span
     weights: FloatArray  # for each sequence
     known: IntArray | None  # each row's state, or -1
+
+    @cached_property
+    def unit(self) -> float:
+        """`tol` is a gain in total log-likelihood, or in that of 1,000 steps if there are more."""
+        return max(1.0, float((self.span.lengths * self.weights).sum()) / 1000)
 
     def scores(self, parameters: Parameters, rows: slice) -> FloatArray:
         scores = parameters.scores(self.table.batch(rows))
@@ -71,14 +76,12 @@ class BaumWelch:
         return moves + self.emissions.n_parameters(self.n_states)
 
     def steps(self, data: Observed) -> em.Steps[Parameters, Several]:
-        unit = tolerance_unit(data.span, data.weights)
-
         def expect(now: Parameters) -> tuple[Several, float]:
             pieces = now.chain.pieces(data.span)
             sums = threads.sum_blocks(
                 lambda one: self._expect(data, now, pieces[one.start]), len(pieces), 1
             )
-            return sums, (sums.parts[0] + self._log_prior(now)) / unit
+            return sums, (sums.parts[0] + self._log_prior(now)) / data.unit
 
         return em.Steps(expect, self._maximize)
 

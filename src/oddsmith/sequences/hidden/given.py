@@ -10,6 +10,7 @@ import numpy as np
 
 from oddsmith.arrays import AnyArray, BoolArray, FloatArray
 from oddsmith.data.names import NameIndex
+from oddsmith.distributions.base import ratio
 from oddsmith.errors import DataError, suggestion
 from oddsmith.estimators.options import check_choice, check_number
 from oddsmith.mixtures.given import fixed_names
@@ -99,7 +100,7 @@ class Shares:
             return current
         counts = counts + self.virtual
         totals = counts.sum(axis=-1, keepdims=True)
-        return np.divide(counts, totals, out=current.copy(), where=totals > 0)
+        return ratio(counts, totals, current)
 
     def log_prior(self, current: FloatArray) -> float:
         return float(self.virtual[self.virtual > 0] @ np.log(current[self.virtual > 0]))

@@ -172,4 +172,4 @@ class _Sample:
 
 
 def _softened(shares: FloatArray, share: float) -> FloatArray:
-    return (1 - share) * shares + share / shares.shape[1]
+    return np.asarray((1 - share) * shares + share / shares.shape[1])

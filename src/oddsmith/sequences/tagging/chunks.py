@@ -1,12 +1,16 @@
-"""Chunk precision, recall and F1, as the CoNLL shared tasks define them."""
+"""Scoring labels by token, and by chunk as the CoNLL shared tasks do."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from statistics import fmean
 
 _OPENING, _CLOSING = "BSU", "ELSU"
 
 
 def has_chunks(labels: Iterable[object]) -> bool:
-    return any(_parts(label)[0] != "O" for label in labels)
+    """Whether some label has a mark and a kind, as B-NP does, or there are a bare B and I."""
+    parts = set(map(_parts, labels))
+    return any(kind for _, kind in parts) or {("B", ""), ("I", "")} <= parts
 
 
 def chunks(labels: Sequence[object]) -> Iterator[tuple[str, int, int]]:
@@ -22,6 +26,11 @@ def chunks(labels: Sequence[object]) -> Iterator[tuple[str, int, int]]:
         if mark in _CLOSING:
             yield kind, first, position + 1
             open_kind = None
+
+
+def accuracy(truth: Iterable[Sequence[object]], predicted: Iterable[Sequence[object]]) -> float:
+    pairs = zip(chain.from_iterable(truth), chain.from_iterable(predicted), strict=True)
+    return fmean(bool(true == found) for true, found in pairs)
 
 
 def chunk_scores(

@@ -65,7 +65,8 @@ class Weights:
             self.transitions.shape == (n_labels, n_labels)
             and self.bounds.shape == (len(self.attributes) + 2,)
             and self.labels.shape == self.values.shape == (self.bounds[-1],)
-            and (self.bounds.dtype, self.labels.dtype) == (np.int32, np.uint16)
+            and self.bounds.dtype == np.int32
+            and self.labels.dtype == np.uint16
             and self.bounds[0] == 0
             and np.all(self.bounds[:-1] <= self.bounds[1:])
             and np.all(self.labels < n_labels)

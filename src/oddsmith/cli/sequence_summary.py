@@ -1,0 +1,74 @@
+"""What `sequence fit` says of a model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.cli import terminal
+from oddsmith.cli.mixing import rounded
+from oddsmith.sequences.hmm import HMM
+from oddsmith.sequences.markov import MarkovChain
+
+_MOST_SHOWN_STATES, _MOST_SHOWN_COLUMNS = 10, 40
+_MOST_LISTED_TRANSITIONS = 2**16
+
+
+def model_fields(model: HMM | MarkovChain) -> dict[str, Any]:
+    fields: dict[str, Any] = {"states": model.states_, "start": model.start_}
+    if isinstance(model, MarkovChain):
+        if len(model.states_) ** (model.order_ + 1) <= _MOST_LISTED_TRANSITIONS:
+            fields["transitions"] = model.transitions_
+        return {"model": "markov", "order": model.order_, **fields}
+    return {
+        "model": "hmm",
+        "columns": model.feature_names_in_,
+        **fields,
+        "transitions": model.transitions_,
+        "means": dict(zip(model.numeric_columns_, model.means_.T, strict=True)),
+        "probabilities": model.probabilities_,
+        "converged": model.converged_,
+        "iterations": model.n_iter_,
+    }
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    states = summary["states"].tolist()
+    what = f"An HMM with {len(states):,} state{'s' * (len(states) > 1)}"
+    if summary["model"] == "markov":
+        what = f"A Markov chain of order {summary['order']} over {len(states):,} symbols"
+    plural = "s" * (summary["sequences"] > 1)
+    terminal.heading(
+        f"{what}, from {summary['steps']:,} steps in {summary['sequences']:,} sequence{plural}"
+    )
+    terminal.say(f"Log-likelihood {summary['log_likelihood']:,.2f}, BIC {summary['bic']:,.2f}.")
+    if len(tried := summary["bic_by_size"]) > 1:
+        best = min(tried.values())
+        gaps = "; ".join(
+            f"{size} by {bic - best:,.1f}" for size, bic in tried.items() if bic > best
+        )
+        terminal.say(f"That size has the best BIC. It beats {gaps}.")
+    if len(states) > _MOST_SHOWN_STATES:
+        terminal.say("There are too many states to show. --json gives them.")
+        return
+    if summary["model"] == "hmm":
+        terminal.say("Each number's mean, and each category's commonest level:")
+        terminal.print_table(["state", *states], _typical(summary)[:_MOST_SHOWN_COLUMNS])
+    if np.ndim(summary.get("transitions", [])) == 2:
+        terminal.say("Transitions:")
+        rows = zip(states, summary["transitions"], strict=True)
+        terminal.print_table(["from \\ to", *states], [[s, *_percentages(row)] for s, row in rows])
+
+
+def _typical(summary: dict[str, Any]) -> list[list[str]]:
+    rows = [[name, *map(rounded, means)] for name, means in summary["means"].items()]
+    for name, levels in summary["probabilities"].items():
+        if levels:
+            names, table = list(levels), np.array(list(levels.values())).T
+            rows.append([name, *(f"{names[own.argmax()]} {own.max():.0%}" for own in table)])
+    return rows
+
+
+def _percentages(shares: FloatArray) -> Sequence[str]:
+    return [f"{share:.1%}" for share in shares]

@@ -1,0 +1,81 @@
+"""Finding the sequences, and the columns worth modelling, in a table that a command was given."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oddsmith.arrays import IntArray
+from oddsmith.data.frame import Frame
+from oddsmith.data.target import read_labels
+from oddsmith.decider.screening import identifier_columns
+from oddsmith.errors import DataError, listing, warn
+from oddsmith.sequences.spans import Span
+
+_FEWEST_TICKS = 10
+
+
+@dataclass(frozen=True)
+class Ordered:
+    """A table's rows, sequence by sequence and in order of time."""
+
+    frame: Frame
+    lengths: IntArray
+    places: IntArray  # where each of the input's rows went
+
+    @classmethod
+    def of(cls, table: pl.DataFrame, sequence: str | None, time: str | None) -> Ordered:
+        frame, owners = Frame(table), np.zeros(len(table), dtype=np.int64)
+        if not len(table):
+            raise DataError("The table has no rows.")
+        if sequence is not None:
+            column = frame.column(frame.position(sequence))
+            owners = np.unique(read_labels(column, sequence, None).codes, return_inverse=True)[1]
+        order = np.argsort(owners, kind="stable")
+        if time is not None:
+            order = _in_time(frame, frame.position(time), owners)
+        return cls(frame.take(order), np.bincount(owners), np.argsort(order))
+
+    def modelled(self, left_out: Collection[int], kept: Collection[int]) -> list[int]:
+        """Every other column, but for dates, counters and identifiers that are not `kept`."""
+        frame = self.frame
+        others = [j for j in range(len(frame.names)) if j not in left_out]
+        unsure = [j for j in others if j not in kept]
+        idle = {*identifier_columns(frame, unsure, 1.0), *filter(self._is_clock, unsure)}
+        if 0 < len(idle) < len(others):
+            names = listing(frame.names[j] for j in sorted(idle))
+            warn(
+                f"Left out as a time or an identifier: {names}. To order the rows by such a "
+                "column, name it in --time; to model it, in --column."
+            )
+            others = [j for j in others if j not in idle]
+        if not others:
+            raise DataError("Every column is left out, so there is nothing to learn from.")
+        return others
+
+    def _is_clock(self, position: int) -> bool:
+        if self.frame.kind(position) != "number":
+            return self.frame.kind(position) == "date"
+        values = self.frame.numbers(position).astype(np.float64)
+        ticks = np.diff(values)[Span.of(self.lengths).steps[1:] > 0]
+        return len(ticks) >= _FEWEST_TICKS and bool(ticks[0] and np.allclose(ticks / ticks[0], 1))
+
+
+def _in_time(frame: Frame, position: int, owners: IntArray) -> IntArray:
+    name = frame.names[position]
+    times = frame.days(position) if frame.kind(position) == "date" else frame.numbers(position)
+    if (empty := np.isnan(times)).any():
+        raise DataError(
+            f"{name!r} is empty in row {empty.argmax() + 1:,}. Fill it, or drop --time."
+        )
+    order = np.lexsort((times, owners))
+    if (tied := (np.diff(times[order]) == 0) & (np.diff(owners[order]) == 0)).any():
+        first, second = order[tied.argmax() :][:2] + 1
+        warn(
+            f"Rows {first:,} and {second:,} have the same {name!r}, and such rows keep their "
+            "order. If they belong to different sequences, name those with --sequence."
+        )
+    return np.asarray(order)

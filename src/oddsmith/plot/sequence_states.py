@@ -1,0 +1,114 @@
+"""An HMM's states along a series."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.dates import ConciseDateFormatter
+
+from oddsmith.arrays import AnyArray, FloatArray, IntArray
+from oddsmith.data.frame import Frame
+from oddsmith.errors import DataError, suggestion
+from oddsmith.plot import style
+from oddsmith.sequences.hmm import HMM
+from oddsmith.sequences.inputs import read_sequences
+
+_MOST_NAMED = 20
+
+
+def states(
+    model: HMM,
+    X: Any,
+    *,
+    lengths: Any = None,
+    column: str | None = None,
+    time: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one column of a series, shaded by the states on its most probable path.
+
+    Parameters
+    ----------
+    model : HMM
+    X, lengths
+        As for `HMM.predict`. Several sequences are drawn end to end.
+    column : str, optional
+        The default is the model's first numeric column. Each state's mean is drawn over it.
+    time : str or array, optional
+        A column of `X`, or a value for each step, for the horizontal axis. It must rise.
+    ax : matplotlib axes, optional
+    """
+    if not isinstance(model, HMM):
+        raise DataError(f"plot.states takes a fitted HMM and its data, not {type(model).__name__}.")
+    sequences = model._read(X, lengths)
+    frame, span, table = sequences.frame, sequences.span, model._encode(sequences.frame)
+    if not len(frame):
+        raise DataError("There are no steps to draw.")
+    found = model.predict(frame, lengths=span.lengths)
+    path = (found[:, None] == model.states_).argmax(axis=1)
+    schema = model._schema
+    name = (schema.numeric or schema.categorical)[0].name if column is None else column
+    if name not in schema.names:
+        raise DataError(f"The model has no column {name!r}. {suggestion(name, schema.names)}")
+    ax = style.axes(ax, (9.0, 3.4))
+    x = _positions(ax, frame, time)
+    edges = np.concatenate([x[:1], (x[:-1] + x[1:]) / 2, x[-1:]])
+    firsts = np.union1d(np.flatnonzero(np.diff(path)) + 1, span.beginnings)
+    lefts, rights = edges[firsts], edges[np.append(firsts[1:], len(x))]
+    _shade(ax, lefts, rights, path[firsts], model.states_)
+    if name in model.numeric_columns_:
+        position = model.numeric_columns_.index(name)
+        cuts = span.beginnings[1:]
+        values = np.insert(table.numbers.column(position), cuts, np.nan)
+        ax.plot(np.insert(x, cuts, np.nan), values, color=style.INK, linewidth=0.8)
+        colours = [style.colour(state) for state in path[firsts]]
+        ax.hlines(model.means_[path[firsts], position], lefts, rights, colours, linewidth=2)
+    else:
+        position = [feature.name for feature in schema.categorical].index(name)
+        codes, levels = table.codes[position], schema.categorical[position].levels
+        ax.plot(x, np.where(codes > 0, codes, np.nan), "|", color=style.INK)
+        if len(levels) <= _MOST_NAMED:
+            ax.set_yticks(range(1, len(levels) + 1), map(style.literal, levels))
+    for edge in edges[span.beginnings[1 : _MOST_NAMED * 5]]:
+        ax.axvline(edge, color=style.INK, linewidth=0.6, linestyle=":")
+    ax.margins(x=0)
+    ax.set_ylabel(style.literal(name))
+    if len(model.states_) <= _MOST_NAMED:
+        ax.legend(title="state", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def _positions(ax: Axes, frame: Frame, time: Any) -> FloatArray:
+    ax.set_xlabel("step" if time is None else style.literal(time) if isinstance(time, str) else "")
+    if time is None:
+        return np.arange(len(frame), dtype=np.float64)
+    own, position = (
+        (frame, frame.position(time)) if isinstance(time, str) else (read_sequences(time).frame, 0)
+    )
+    if own.kind(position) == "number":
+        x = own.numbers(position).astype(np.float64)
+    else:
+        x = own.days(position)  # since 1970, as matplotlib counts them
+        ax.xaxis_date()
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+    if len(x) != len(frame) or not np.all(np.diff(x) >= 0):
+        raise DataError("time needs a value for each step, and must rise. Draw one sequence.")
+    return x
+
+
+def _shade(
+    ax: Axes, lefts: FloatArray, rights: FloatArray, runs: IntArray, names: AnyArray
+) -> None:
+    corners = np.empty((len(runs), 4, 2))
+    corners[..., 0], corners[..., 1] = np.column_stack([lefts, lefts, rights, rights]), [0, 1, 1, 0]
+    for state, name in enumerate(names):
+        bands = PolyCollection(
+            corners[runs == state],
+            facecolor=style.colour(state),
+            alpha=0.22,
+            linewidth=0,
+            label=style.literal(name),
+            transform=ax.get_xaxis_transform(),
+        )
+        ax.add_collection(bands, autolim=False)

@@ -1,0 +1,233 @@
+"""`DynamicNetwork`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from oddsmith import threads
+from oddsmith.arrays import CodeArray, FloatArray
+from oddsmith.errors import DataError
+from oddsmith.estimators.options import check_count, random_generator
+from oddsmith.files import PathLike
+from oddsmith.networks.encoding import decode_rows, encode_rows
+from oddsmith.networks.exact.program import CODE
+from oddsmith.networks.learning.parameters import Fitting
+from oddsmith.networks.network import BayesianNetwork
+from oddsmith.progress import Callback, reporting_to
+from oddsmith.sequences.inputs import NO_COLUMNS, Sequences, read_sequences, refuse_lengths_as_y
+from oddsmith.sequences.slices.building import build_template
+from oddsmith.sequences.slices.inference import Passes
+from oddsmith.sequences.slices.learning import fit_template
+from oddsmith.sequences.slices.reading import read_template
+from oddsmith.sequences.spans import Span
+from oddsmith.sequences.walks import MAX_STEPS
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class DynamicNetwork:
+    """A Bayesian network over discrete variables that repeats at each step of a sequence.
+
+    Evidence `X` has a row for each step: a table, a list of dicts, or a dict of lists in which a
+    single value holds at every step. Empty cells and absent columns are unobserved. Several
+    sequences are cut by `lengths`, or given as a list, and then results come back as a list.
+
+    Parameters
+    ----------
+    states : dict
+        `{variable: [state, ...]}`.
+    parents : dict, optional
+        `{variable: [parent, ...]}`, within a step or static.
+    tables : dict, optional
+        As for `BayesianNetwork`, over the states of `parents` and then of `previous`. Without
+        tables, all are uniform until `fit`.
+    previous : dict, optional
+        `{variable: [parent, ...]}`, in the step before.
+    initial : dict, optional
+        Tables for the first step, over `parents` alone. Each variable in `previous` needs one.
+    static : list, optional
+        The variables that keep one state for a whole sequence.
+    normalize : bool
+        Take each row as weights, and scale it to sum to 1.
+
+    Attributes
+    ----------
+    converged_, n_iter_ : bool, int
+        After `fit`. Complete sequences need no iterations.
+    """
+
+    def __init__(
+        self,
+        states: Mapping[Any, Iterable[Any]],
+        parents: Mapping[Any, Any] | None = None,
+        tables: Mapping[Any, Any] | None = None,
+        *,
+        previous: Mapping[Any, Any] | None = None,
+        initial: Mapping[Any, Any] | None = None,
+        static: Any = (),
+        normalize: bool = False,
+    ) -> None:
+        self._template = build_template(
+            states, parents, tables, previous, initial, static, normalize
+        )
+
+    @classmethod
+    def read(cls, path: PathLike, *, normalize: bool = False) -> Self:
+        """From XDSL with a temporal plate, Hugin with temporal clones, or any two-slice network.
+
+        There, the steps' names end in `_0` and `_1`, `0` and `t`, or the like; others are static.
+        """
+        network = object.__new__(cls)
+        network._template = read_template(path, normalize)
+        return network
+
+    @property
+    def variables(self) -> list[str]:
+        """The static ones come first."""
+        return list(self._template.names)
+
+    @property
+    def static(self) -> list[str]:
+        return self.variables[: self._template.n_static]
+
+    def states(self, variable: str) -> list[str]:
+        columns = self._template.columns
+        return list(columns.variables[columns.position(variable)].states)
+
+    def unroll(self, n_steps: int) -> BayesianNetwork:
+        """A static network, in which `Rain` becomes `Rain_0`, `Rain_1` and so on.
+
+        `unroll(2)` shows every edge and table, and its `write` makes a file that `read` takes.
+        """
+        check_count("n_steps", n_steps)
+        return BayesianNetwork._of(self._template.unrolled(int(n_steps)))
+
+    def filter(self, X: Any, *, lengths: Any = None, n_jobs: int | None = None) -> Any:
+        """`{variable: probabilities}` given the steps so far, each shaped (steps, states).
+
+        A static variable that is observed at any step counts as known from the first.
+        """
+        with threads.limit(n_jobs):
+            sequences, passes = self._passes(X, lengths)
+            return self._by_name(sequences, passes.filter(self._template.model))
+
+    def smooth(self, X: Any, *, lengths: Any = None, n_jobs: int | None = None) -> Any:
+        """`{variable: probabilities}` given the whole sequence, each shaped (steps, states)."""
+        with threads.limit(n_jobs):
+            sequences, passes = self._passes(X, lengths)
+            return self._by_name(sequences, passes.smooth(self._template.model))
+
+    def most_probable(self, X: Any, *, lengths: Any = None, n_jobs: int | None = None) -> Any:
+        """`{variable: its state at each step}` on the likeliest joint path."""
+        with threads.limit(n_jobs):
+            sequences, passes = self._passes(X, lengths)
+            codes = passes.most_probable(self._template.model)
+        paths = zip(self._template.columns.variables, codes.tolist(), strict=True)
+        return self._by_name(sequences, [[v.states[code - 1] for code in own] for v, own in paths])
+
+    def forecast(self, X: Any, steps: int = 1) -> dict[str, FloatArray]:
+        """`{variable: probabilities}` for the steps after one sequence, which may be empty."""
+        template = self._template
+        check_count("steps", steps, 1, MAX_STEPS // len(template.names))
+        sequences, codes = self._encode(X, None)
+        if len(sequences.span) != 1:
+            raise DataError(
+                f"forecast continues one sequence, but was given {len(sequences.span):,}."
+            )
+        codes = np.pad(codes, ((0, 0), (0, steps)))
+        codes[: template.n_static] = codes[: template.n_static, :1]
+        found = Passes(template, codes, Span.of([codes.shape[1]])).filter(template.model)
+        return {name: own[-steps:].copy() for name, own in zip(template.names, found, strict=True)}
+
+    def score(self, X: Any, *, lengths: Any = None, n_jobs: int | None = None) -> float:
+        """The total log-likelihood: minus infinity if the evidence is impossible."""
+        with threads.limit(n_jobs):
+            return self._passes(X, lengths)[1].log_likelihood(self._template.model)
+
+    def sample(self, n: int, random_state: Any = None) -> pl.DataFrame:
+        """One sequence of `n` steps, with a text column for each variable."""
+        template = self._template
+        check_count("n", n, 1, MAX_STEPS // len(template.names))
+        return decode_rows(
+            template.columns, template.sample(int(n), random_generator(random_state))
+        )
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        lengths: Any = None,
+        alpha: float = 1.0,
+        max_iter: int = 200,
+        tol: float = 1e-6,
+        n_init: int | None = None,
+        warm_start: bool = False,
+        sample_weight: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: Callback | None = None,
+    ) -> Self:
+        """Learn the tables from sequences, which may have holes and hidden variables.
+
+        The options are those of `BayesianNetwork.fit`, but `sample_weight` is by sequence. A
+        variable with the same table in the first step as later keeps one table for both.
+        """
+        fitting = Fitting(
+            alpha,
+            max_iter=max_iter,
+            tol=tol,
+            n_init=n_init,
+            warm_start=warm_start,
+            random_state=random_state,
+        )
+        with threads.limit(n_jobs), reporting_to(progress):
+            sequences, codes = self._encode(X, lengths, strict=True)
+            refuse_lengths_as_y(y, codes.shape[1])
+            if y is not None:
+                raise DataError("fit takes no y. Give every observed variable as a column of X.")
+            weights = sequences.weights(sample_weight)
+            climb = fit_template(self._template, codes, sequences.span, weights, fitting)
+        self._template = replace(self._template, model=climb.parameters)
+        self.converged_, self.n_iter_ = climb.converged, climb.n_iter
+        return self
+
+    def __repr__(self) -> str:
+        return f"<DynamicNetwork: {len(self.variables):,} variables, {len(self.static):,} static>"
+
+    def _passes(self, X: Any, lengths: Any) -> tuple[Sequences, Passes]:
+        sequences, codes = self._encode(X, lengths)
+        return sequences, Passes(self._template, codes, sequences.span)
+
+    def _encode(self, X: Any, lengths: Any, strict: bool = False) -> tuple[Sequences, CodeArray]:
+        """Evidence that is typed as dicts is held to the names; a table may have more in it."""
+        columns = self._template.columns
+        sequences = read_sequences([] if X is None else X, lengths, len(columns))
+        frame, span = sequences.frame, sequences.span
+        if not len(frame) or frame.names == (NO_COLUMNS,):
+            return sequences, np.zeros((len(columns), len(frame)), dtype=CODE)
+        if isinstance(X[0] if isinstance(X, list | tuple) else X, Mapping):
+            columns.positions(name for name in frame.names if name != NO_COLUMNS)
+            strict = True
+        codes = encode_rows(columns, frame, strict=strict)
+        for name, own in zip(self.static, codes, strict=False):
+            known = np.maximum.reduceat(own, span.beginnings).repeat(span.lengths[span.lengths > 0])
+            if (clash := (own > 0) & (own != known)).any():
+                number = np.searchsorted(span.offsets, clash.argmax(), side="right")
+                raise DataError(
+                    f"{name!r} is static, but changes within sequence {number:,}. "
+                    "If that is several sequences, give their lengths."
+                )
+            own[:] = known
+        return sequences, codes
+
+    def _by_name(self, sequences: Sequences, values: list[Any]) -> Any:
+        if not sequences.listed:
+            return dict(zip(self.variables, values, strict=True))
+        each = zip(*map(sequences.span.split, values), strict=True)
+        return [dict(zip(self.variables, own, strict=True)) for own in each]

@@ -1,0 +1,85 @@
+import io
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import oddsmith
+from tests.support import EXAMPLES
+
+PUMPS = EXAMPLES / "pumps.csv"
+TABLE = pl.read_csv(PUMPS)
+X, LENGTHS = TABLE.drop("pump", "day"), [150] * 3
+FIT = ("sequence", "fit", "--sequence", "pump", "--time", "day", "-o", "m.odds")
+
+
+def decoded(cli, *arguments):
+    return pl.read_csv(io.StringIO(cli("sequence", "decode", "m.odds", *arguments).stdout))
+
+
+def test_finds_the_three_states_that_made_the_example(cli):
+    summary = json.loads(cli(*FIT, PUMPS, "--emission", "alarms=poisson", "--json").stdout)
+    assert (summary["states"], summary["sequences"]) == ([0, 1, 2], 3)
+    assert_allclose(summary["means"]["vibration"], [2, 3.4, 5.5], atol=0.2)
+    assert_allclose(summary["means"]["alarms"], [0.2, 1, 4], atol=0.4)
+
+
+def test_shuffled_rows_decode_as_ordered_ones_do(cli):
+    order = np.random.default_rng(0).permutation(len(TABLE))
+    TABLE[order].write_csv("shuffled.csv")
+    assert "An HMM with 2 states" in cli(*FIT, "shuffled.csv", "--states", 2).stdout
+    model, found = oddsmith.HMM(2).fit(X, lengths=LENGTHS), decoded(cli, "shuffled.csv")
+    assert found["day"].equals(TABLE[order]["day"])
+    assert np.array_equal(found["state"], model.predict(X, lengths=LENGTHS)[order])
+    assert_allclose(found["p_1"], model.predict_proba(X, lengths=LENGTHS)[order, 1], atol=1e-6)
+    past = decoded(cli, PUMPS, "--filter")["p_1"]
+    assert_allclose(past, model.filter(X, lengths=LENGTHS)[:, 1], atol=1e-6)
+
+
+def test_a_few_known_states_name_them_all(cli):
+    shaking = pl.col("vibration")
+    known = pl.when(shaking > 6).then(pl.lit("bad")).when(shaking < 1.6).then(pl.lit("good"))
+    TABLE.with_columns(wear=known).write_csv("known.csv")
+    cli(*FIT, "known.csv", "--target", "wear")
+    assert set(decoded(cli, PUMPS).filter(shaking > 5)["state"]) == {"bad"}
+
+
+def test_a_markov_chain(cli):
+    summary = json.loads(cli(*FIT, PUMPS, "--column", "sound", "--order", 1, "--json").stdout)
+    chain = oddsmith.MarkovChain().fit(TABLE["sound"], lengths=LENGTHS)
+    assert_allclose(summary["transitions"], chain.transitions_)
+    total = decoded(cli, PUMPS)["probability"].log().sum()
+    assert total == pytest.approx(chain.score(TABLE["sound"], lengths=LENGTHS))
+
+
+def test_clocks_are_not_modelled_and_a_sequence_column_is_found(cli):
+    TABLE.rename({"pump": "Sequence"}).with_row_index("n").write_csv("plain.csv")
+    result = cli("sequence", "fit", "plain.csv", "--states", 2, "--json")
+    summary = json.loads(result.stdout)
+    assert (summary["columns"], summary["sequences"]) == (X.columns, 3)
+    assert "'n', 'day'" in result.stderr
+
+
+def test_decoding_without_the_sequence_column_says_so(cli):
+    cli(*FIT, PUMPS, "--states", 2)
+    X.write_csv("bare.csv")
+    assert "are one sequence" in cli("sequence", "decode", "m.odds", "bare.csv").stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--sequence", "pumps"), "Did you mean 'pump'"),
+        (("--emission", "alarms=poison"), "Did you mean 'poisson'"),
+        (("--emission", "poisson"), "'vibration' must hold counts"),
+        (("--emission", "sound=gaussian"), "holds text"),
+        (("--order", 1), "with --column"),
+        (("--order", 1, "--states", 2), "takes no --states"),
+        (("--states", "few"), "whole number"),
+        (("--time", "vibration"), "is empty in row"),
+    ],
+)
+def test_bad_input_is_one_message(cli, flags, message):
+    assert message in cli(*FIT, PUMPS, *flags, status=2).stderr

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from oddsmith import HMM, DataError, plot
+
+TABLE = {"flow": [0.0, 0.2, 9.0, 9.2, 0.1], "kind": list("aabba"), "year": [1, 2, 3, 5, 7]}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return HMM(2).fit(
+        {name: TABLE[name] for name in ("flow", "kind")}, list("aa") + ["$x"] * 2 + ["a"]
+    )
+
+
+def test_bands_cover_the_runs_of_each_state(model):
+    ax = plot.states(model, TABLE, time="year", ax=Figure().subplots())
+    spans = {
+        bands.get_label(): [tuple(path.get_extents().intervalx) for path in bands.get_paths()]
+        for bands in ax.collections[:2]
+    }
+    assert spans == {r"\$x": [(2.5, 6)], "a": [(1, 2.5), (6, 7)]}
+    assert np.array_equal(ax.lines[0].get_ydata(), TABLE["flow"])
+    ax.figure.draw_without_rendering()
+
+
+def test_a_categorical_column_shows_its_levels(model):
+    ax = plot.states(model, TABLE, lengths=[3, 2], column="kind", ax=Figure().subplots())
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["a", "b"]
+
+
+def test_bad_arguments_are_named(model):
+    with pytest.raises(DataError, match="Did you mean 'flow'"):
+        plot.states(model, TABLE, column="flw")
+    with pytest.raises(DataError, match="must rise"):
+        plot.states(model, TABLE, time="flow", ax=Figure().subplots())

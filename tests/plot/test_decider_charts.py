@@ -130,7 +130,7 @@ def test_another_library_s_classifier_has_effects():
 def test_dates_are_drawn_as_dates():
     days = np.arange(400)
     table = pl.DataFrame({"day": np.datetime64("2020-01-01") + days})
-    fitted = oddsmith.Decider(oddsmith.NaiveBayes()).fit(table, days > 250)
+    fitted = oddsmith.Decider(oddsmith.NaiveBayes()).fit(table, days % 7 * 40 < days)
     ax = plot.effect(fitted, table, "day")
     ax.figure.canvas.draw()
     assert "2021" in [label.get_text() for label in ax.get_xticklabels()]

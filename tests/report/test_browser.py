@@ -16,7 +16,8 @@ QUIET = [
 STRAY_LABELS = """() => [...document.querySelectorAll("svg text")].filter(text => {
     const own = text.getBoundingClientRect(), chart = text.closest("svg").getBoundingClientRect();
     return own.width && Math.max(
-        chart.left - own.left, own.right - chart.right, chart.top - own.top, own.bottom - chart.bottom
+        chart.left - own.left, own.right - chart.right,
+        chart.top - own.top, own.bottom - chart.bottom
     ) > 12;
 }).map(text => text.textContent)"""
 

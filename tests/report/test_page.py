@@ -53,7 +53,7 @@ def table():
         {
             "size": size,
             "kind": pl.Series(rng.choice(["a", "b", "c", None], 600).tolist()),
-            "y": np.where(size + rng.normal(size=600) > 0.6, "bad", "good"),
+            "y": np.where(2 * size + rng.normal(size=600) > 0.6, "bad", "good"),
         }
     )
 
@@ -175,12 +175,12 @@ def test_many_classes_and_columns(fit, monkeypatch):
     )
     _, page = fit(rows)
     assert "The commonest mistakes" in page.words["outcomes"]
-    assert "The strongest columns telling" in page.words["effects"]
+    assert "up or down telling" in page.words["effects"]
     assert "9 weaker still" in page.words["effects"]
 
 
 def test_a_handful_of_rows_with_nothing_to_learn(fit):
-    _, page = fit(pl.DataFrame({"x": [1] * 7, "y": list("aababab")}), model="auto")
+    _, page = fit(pl.DataFrame({"x": [1] * 7, "y": list("aababab")}))
     assert "do not show" in page.words["saving"]
     assert "There is no verdict" in page.words["models"]
 

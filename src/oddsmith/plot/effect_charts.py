@@ -87,7 +87,7 @@ def draw_reasons(ax: Axes, influence: Influence, row: int) -> Axes:
     if not names:
         names, sizes = ["no column matters"], np.zeros(1)
     _draw_factors(ax, names, sizes, _by_sign(sizes))
-    ax.set_xlabel(_odds_of(influence.classes[influence.focus[row]]))
+    ax.set_xlabel(_odds_of(influence.classes[influence.focus[row]]), loc="right")
     return ax
 
 

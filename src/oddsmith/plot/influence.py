@@ -140,7 +140,7 @@ class Influence:
             return Profile([self.classes[self.focus[0]]], self.on_focus[:, [column]], sets)
         moves = self.effects.scores - self.effects.without[:, column]
         moves = moves - moves.mean(axis=1, keepdims=True)
-        most_moved = np.argsort(-moves.std(axis=0), kind="stable")[:_MOST_CLASSES]
+        most_moved = np.sort(np.argsort(-moves.std(axis=0), kind="stable")[:_MOST_CLASSES])
         return Profile([self.classes[k] for k in most_moved], moves[:, most_moved], sets)
 
 

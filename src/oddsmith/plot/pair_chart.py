@@ -61,7 +61,7 @@ def draw_pair(ax: Axes, policy: Policy, table: reading.PairEffect) -> Axes:
         effects, _SHADES, vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest"
     )
     for axis, title, labels in zip((ax.yaxis, ax.xaxis), table.names, table.labels, strict=True):
-        axis.set_ticks(range(len(labels)), [style.literal(label, 18) for label in labels])
+        axis.set_ticks(range(len(labels)), [style.literal(label, 24) for label in labels])
         axis.set_tick_params(length=0, labelsize="small")
         axis.set_label_text(style.literal(title, 30))
     if sum(len(label) + 2 for label in table.labels[1]) > 24:

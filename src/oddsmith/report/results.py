@@ -48,7 +48,7 @@ def outcomes(subject: Subject) -> Iterator[Block]:
 
 
 def _with_share(count: int, total: int) -> str:
-    return f"{count:,} ({percent(count / total)})" if total else "0"
+    return f"{count:,}\N{NO-BREAK SPACE}({percent(count / total)})" if total else "0"
 
 
 def _costliest_mistakes(

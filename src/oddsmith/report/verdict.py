@@ -140,7 +140,7 @@ def _interval_caveat(subject: Subject) -> str:
         remarks.append("They do not allow for change over time.")
     n_draws = len(subject.rows if record.groups is None else np.unique(record.groups))
     if n_draws < _FEW_DRAWS:
-        remarks.append("With so few draws they are rough.")
+        remarks.append(f"With only {n_draws} draws, the intervals are rough.")
     return " ".join(remarks)
 
 

@@ -37,7 +37,7 @@ _LEAST_STRENGTH = 0.005
 def effects(subject: Subject) -> Iterator[Block]:
     influence = subject.influence
     yield Text(_how_to_read(subject))
-    height = 0.5 + 0.2 * min(len(influence.names), effect_charts.MOST_RANKED)
+    height = 0.5 + 0.2 * min(max(len(influence.names), 4), effect_charts.MOST_RANKED)
     caption = "How far each column typically moves a row's odds. This is what the model has "
     caption += "learned, which need not be cause and effect."
     ranked = chart(

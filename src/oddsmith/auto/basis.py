@@ -34,7 +34,7 @@ class Basis:
 CONSTANT = Basis(np.ones((1, 1)), np.ones(1), np.array([INTERCEPT]))
 
 
-def column_bases(grid: Grid, feature: int) -> list[Basis]:
+def column_bases(grid: Grid, feature: int, n_rows: int) -> list[Basis]:
     """A number gets a smooth part, and with many values also a part for values that stand out."""
     weights = grid.weights[feature]
     if np.count_nonzero(weights) < 2:
@@ -45,7 +45,7 @@ def column_bases(grid: Grid, feature: int) -> list[Basis]:
         few = len(weights) <= _MOST_DECORRELATED_LEVELS
         return [_decorrelated(np.eye(len(weights)), weights, LEVELS) if few else by_code]
     smooth = _smooth_basis(grid, feature)
-    return [smooth, by_code] if len(weights) > _CURVE_WAVES + 2 else [smooth]
+    return [smooth, by_code] if _CURVE_WAVES + 2 < len(weights) < n_rows / 3 else [smooth]
 
 
 def _smooth_basis(grid: Grid, feature: int) -> Basis:

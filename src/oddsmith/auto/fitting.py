@@ -57,7 +57,7 @@ def _entrants(sample: Sample, rng: np.random.Generator, recount: Recount | None)
         counted.append(fit_counts(sample, sample.n_folds, recount))
     naive, tan = zip(*counted, strict=True)
     entrants = [
-        _Entrant("Smooth column effects", 0.25, False, *_out_of_fold(sample, additive)),
+        _Entrant("Smooth column effects", 0.35, False, *_out_of_fold(sample, additive)),
         _Entrant("Smooth column and pair effects", 0.25, True, *_out_of_fold(sample, paired)),
         _Entrant("Naive Bayes counts", 0.0, False, *_out_of_fold(sample, naive)),
         _Entrant("TAN counts", 0.0, True, *_out_of_fold(sample, tan)),
@@ -68,7 +68,7 @@ def _entrants(sample: Sample, rng: np.random.Generator, recount: Recount | None)
         entrants.append(
             _Entrant("A Gaussian for each class", 0.0, True, *_out_of_fold(sample, densities))
         )
-    return [*entrants, _Entrant("Boosted rules", 0.5, True, *boost(sample, rng))]
+    return [*entrants, _Entrant("Boosted rules", 0.4, True, *boost(sample, rng))]
 
 
 def _out_of_fold(

@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 from oddsmith import vectors
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 
-_RIDGE = 2.0
+_RIDGE, _SMALL_TABLE_RIDGE = 2.0, 2000.0  # the second is divided by the number of rows
 _INTERCEPT_RIDGE = 50.0
 _LEAST_GAIN = 0.002  # of the log loss, that a member which is hard to read must bring
 _MOST_STEPS = 25
@@ -37,20 +37,20 @@ class HeldRows:
     ) -> tuple[FloatArray, float]:
         """Non-negative weights, shrunk toward `centre`, by Newton's method; and their log loss."""
         scores, centre, point = self.scores[allowed], centre[allowed], start[allowed]
-        by_class = class_scores(scores)
+        by_class, ridge = class_scores(scores), _RIDGE + _SMALL_TABLE_RIDGE / len(self.states)
         at_truth = by_class[:, np.arange(len(self.states)), self.states]
 
         def measure(weights: FloatArray) -> tuple[FloatArray, float]:
             proba = self._proba(np.tensordot(weights, scores, 1))
-            return proba, self._loss(proba) + _RIDGE * float(((weights - centre) ** 2).sum()) / 2
+            return proba, self._loss(proba) + ridge * float(((weights - centre) ** 2).sum()) / 2
 
         proba, value = measure(point)
         for _ in range(_MOST_STEPS):
             means = np.einsum("mrk,rk->mr", by_class, proba)
-            gradient = (means - at_truth) @ self.weights + _RIDGE * (point - centre)
+            gradient = (means - at_truth) @ self.weights + ridge * (point - centre)
             spread = (by_class - means[..., None]) * np.sqrt(proba * self.weights[:, None])
             spread = spread.reshape(len(point), -1)
-            root = np.linalg.cholesky(spread @ spread.T + _RIDGE * np.eye(len(point)))
+            root = np.linalg.cholesky(spread @ spread.T + ridge * np.eye(len(point)))
             step = nnls(root.T, root.T @ point - np.linalg.solve(root, gradient))[0] - point
             if -gradient @ step < 1e-3:
                 break

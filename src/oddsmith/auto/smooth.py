@@ -44,7 +44,7 @@ def fit_smooth(sample: Sample) -> tuple[list[Tables], list[Tables]]:
     """For each fit, the additive model; and for each fit, the model with pairs."""
     grid, fits = sample.grid, np.arange(sample.n_folds + 1)
     columns = [
-        (j, own) for j in range(len(grid)) for own in basis.column_bases(grid, j) if len(own.kinds)
+        (j, own) for j in range(len(grid)) for own in basis.column_bases(grid, j, len(sample)) if len(own.kinds)
     ]
     sides = {j: basis.pair_basis(grid, j) for j in dict(columns)}
     # Fits with one output each share a pass over the rows, a lane apiece.

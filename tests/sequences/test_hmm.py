@@ -329,3 +329,10 @@ def test_results_do_not_depend_on_threads_or_pickling():
 def test_bad_input_is_named(options, arguments, message):
     with pytest.raises(DataError, match=message):
         HMM(**options).fit(NUMBERS, **arguments)
+
+
+def test_fixed_emissions_hold_on_a_flat_stretch():
+    given = {"means_init": [0, 5], "covariances_init": [1, 1], "fixed": ["means", "covariances"]}
+    model = HMM(2, **given).fit(np.full(5, 5.0))
+    assert model.score([5.0]) == pytest.approx(stats.norm.logpdf(0))
+    assert model.predict([5.0]).tolist() == [1]

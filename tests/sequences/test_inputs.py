@@ -33,6 +33,7 @@ def test_a_list_of_tables_is_joined_by_name(X):
         ([1, 2, 3], None, [3], (3, 1)),
         ("acgt", None, [4], (4, 1)),
         (0.5, 1, [1], (1, 1)),
+        ([0.5, 1.5], 2, [1], (1, 2)),
         (pd.Series([1, 2]), None, [2], (2, 1)),
         ([[1], [2], [3]], None, [3], (3, 1)),
         ([[1, 2, 3], [4, 5, 6]], None, [3, 3], (6, 1)),
@@ -50,3 +51,8 @@ def test_other_forms(X, n_columns, lengths, shape):
 def test_a_list_that_may_be_rows_is_pointed_out():
     with pytest.warns(OddsmithWarning, match="5 sequences of 2 steps"):
         read_sequences(ROWS.tolist())
+
+
+def test_lengths_may_repeat_what_a_list_says():
+    assert read_sequences([ROWS[:3], ROWS[3:]], [3, 2]).span.lengths.tolist() == [3, 2]
+    assert read_sequences(ROWS.tolist(), [1] * 5).frame.native.shape == (5, 2)

@@ -207,7 +207,7 @@ class DynamicNetwork:
     def _encode(self, X: Any, lengths: Any, strict: bool = False) -> tuple[Sequences, CodeArray]:
         """Evidence that is typed as dicts is held to the names; a table may have more in it."""
         columns = self._template.columns
-        sequences = read_sequences([] if X is None else X, lengths, len(columns))
+        sequences = read_sequences([] if X is None else X, lengths)
         frame, span = sequences.frame, sequences.span
         if not len(frame) or frame.names == (NO_COLUMNS,):
             return sequences, np.zeros((len(columns), len(frame)), dtype=CODE)

@@ -44,10 +44,16 @@ class Sequences:
 
 def read_sequences(X: Any, lengths: Any = None, n_columns: int | None = None) -> Sequences:
     """`n_columns` is what a fitted model expects, which tells rows from sequences in a list."""
-    if lengths is None and _is_list_of_sequences(X, n_columns):
+    counts_rows = lengths is not None and not (
+        isinstance(X, list | tuple) and _has_lengths(X, lengths)
+    )
+    if not counts_rows and _is_list_of_sequences(X, n_columns):
         parts = [_as_table(part) for part in X]
         return Sequences(_joined(parts), Span.of([len(part) for part in parts]), listed=True)
-    frame = as_frame(_as_table(X))
+    table = _as_table(X)
+    if isinstance(table, np.ndarray) and table.shape == (n_columns, 1) and np.ndim(X) == 1:
+        table = table.T  # one step's cells
+    frame = as_frame(table)
     return Sequences(frame, _read_lengths(lengths, len(frame)), listed=False)
 
 
@@ -55,7 +61,8 @@ def refuse_lengths_as_y(y: Any, n_rows: int) -> None:
     """hmmlearn takes lengths second, where scikit-learn takes y."""
     if y is None or not hasattr(y, "__len__") or len(y) == n_rows:
         return
-    if all(isinstance(item, int | float | np.number) for item in y) and sum(y) == n_rows:
+    are_numbers = len(y) > 0 and all(isinstance(item, int | float | np.number) for item in y)
+    if are_numbers and (sum(y) == n_rows or (min(y) > 0 and 2 * len(y) < n_rows)):
         raise DataError(
             "The second argument is y, but these look like the lengths of the sequences. "
             "Pass them by name: lengths=..."
@@ -81,6 +88,13 @@ def _is_list_of_sequences(X: Any, n_columns: int | None) -> bool:
             "one sequence, pass np.array(X) instead."
         )
     return True
+
+
+def _has_lengths(X: Sequence[Any], lengths: Any) -> bool:
+    """Whether `lengths` only repeats what a list of sequences says by itself."""
+    if np.shape(lengths) != (len(X),) or not _holds_sequences(X):
+        return False
+    return max(lengths) != 1 and list(map(len, X)) == list(lengths)
 
 
 def _holds_sequences(items: Any) -> bool:

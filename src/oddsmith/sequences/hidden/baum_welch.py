@@ -44,7 +44,8 @@ class Observed:
     @cached_property
     def unit(self) -> float:
         """`tol` is a gain in total log-likelihood, or in that of 1,000 steps if there are more."""
-        return max(1.0, float((self.span.lengths * self.weights).sum()) / 1000)
+        total = float((self.span.lengths * self.weights).sum())
+        return max(total / 1000, min(1.0, total / self.span.n_rows))
 
     def scores(self, parameters: Parameters, rows: slice) -> FloatArray:
         scores = parameters.scores(self.table.batch(rows))

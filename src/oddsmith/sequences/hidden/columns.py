@@ -76,7 +76,7 @@ def by_column(probabilities: Any, schema: Schema) -> dict[Feature, Any]:
 
 def is_by_column(probabilities: Any) -> bool:
     return isinstance(probabilities, Mapping) and all(
-        isinstance(table, Mapping) or np.ndim(table) == 2 for table in probabilities.values()
+        isinstance(table, Mapping) or len(_shape(table)) == 2 for table in probabilities.values()
     )
 
 
@@ -85,9 +85,14 @@ def named_levels(table: Any, feature: Feature) -> list[str]:
     if isinstance(table, Mapping):
         index = NameIndex(feature.levels)
         return [label_text(level) for level in table if index.find(level) is None]
-    width = np.shape(table)[-1] if np.ndim(table) else 0
+    width = (0, *_shape(table))[-1]
     counted = list(map(str, range(width)))
     return counted if set(feature.levels) <= set(counted) else []
+
+
+def _shape(table: Any) -> tuple[int, ...]:
+    """Uneven rows are refused later, with the table's name."""
+    return np.array(table, dtype=object).shape
 
 
 def in_columns(given: Any, schema: Schema) -> Any:

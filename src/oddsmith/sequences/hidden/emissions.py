@@ -20,6 +20,7 @@ from oddsmith.distributions.gaussian_family import GaussianFamily, covariances_o
 from oddsmith.distributions.laplace_family import LaplaceFamily
 from oddsmith.distributions.location_scale import Gaussian, Laplace
 from oddsmith.distributions.mixed import MixedFamily
+from oddsmith.distributions.moments import Moments
 from oddsmith.distributions.multivariate import Multivariate
 from oddsmith.distributions.poisson import Poisson, PoissonFamily
 from oddsmith.distributions.product import Block, Product, ProductFamily
@@ -176,6 +177,9 @@ def _family(kind: str, options: Any, table: Table, weights: FloatArray | None) -
     gaussian = GaussianFamily.over(
         table, weights, covariance_type=options.covariance_type, **shared
     )
+    if "covariances" in fixed:  # a constant column then still tells the states apart
+        overall, ones = gaussian.overall, np.ones_like(gaussian.overall.mean)
+        gaussian = replace(gaussian, overall=Moments(ones, overall.mean, ones))
     return MixedFamily(gaussian, options.n_components) if kind == "mixture" else gaussian
 
 

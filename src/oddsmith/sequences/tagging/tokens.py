@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
-from numbers import Real
 from operator import getitem
 from typing import Any, NamedTuple, TypeAlias
 
@@ -21,6 +20,7 @@ Lookup: TypeAlias = Callable[[str], int]
 """An attribute's number, from 1. An attribute that the model lacks is 0."""
 
 LARGEST_VALUE = 1e100
+_NUMBERS = (float, int, np.floating, np.integer, np.bool_)
 _CHUNK_TOKENS = 4096
 _MOST_CACHED_NUMBERS = 16
 
@@ -101,7 +101,7 @@ class _KeyCache(dict[Any, int]):
         if isinstance(value, str):
             number = self[value] = self._lookup(f"{self._key}:{value}")
             return number
-        if not isinstance(value, float | int):
+        if not isinstance(value, _NUMBERS):
             raise TypeError
         number = -self._lookup(self._key)
         if len(self) < _MOST_CACHED_NUMBERS:
@@ -176,13 +176,13 @@ def _entries(group: Any, prefix: str) -> Iterator[tuple[str, float]]:
                 )
             yield prefix + _text(item), 1.0
         return
-    for key, value in group.items():
-        name = prefix + _text(key)
+    for key, given in group.items():
+        name, value = prefix + _text(key), given.item() if isinstance(given, np.generic) else given
         if isinstance(value, str | bytes):
             yield f"{name}:{_text(value)}", 1.0
         elif isinstance(value, Mapping | list | tuple | set | frozenset | np.ndarray):
             yield from _entries(value, f"{name}:")
-        elif isinstance(value, Real | np.bool_) and abs(value) <= LARGEST_VALUE:  # type: ignore[operator]
+        elif isinstance(value, float | int) and abs(value) <= LARGEST_VALUE:
             yield name, float(value)
         elif value is not None:
             raise DataError(

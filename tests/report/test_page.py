@@ -87,6 +87,7 @@ def test_the_demo_has_every_section_in_order_and_the_summary_s_figures(fit):
     bound, exact = page.numbers_after("certificate", "at most")[0], summary["certificate"]
     assert exact["cost_bound"] <= bound <= exact["cost_bound"] + 0.1
     assert "Against logistic regression" in page.words["saving"]
+    assert "Not at face value" not in page.words["calibration"]
     assert "40 + 0.12 * Amount" in page.words["costs"]
     assert all(name in page.words["effects"] for name in loans.drop("Status").columns)
     shares = page.numbers_after("effects", "log-odds, about")[:3]
@@ -125,7 +126,9 @@ def test_a_model_that_loses_is_not_recommended(fit, cli, table):
     fit(table[:300])
     table[300:].with_columns(-pl.col("size")).write_csv("new.csv")
     cli("evaluate", "m.odds", "new.csv", "--report", "report.html")
-    assert "Do not use this model" in Page().words["saving"]
+    page = Page()
+    assert "Do not use this model" in page.words["saving"]
+    assert "Not at face value" in page.words["calibration"]
 
 
 def test_benefits_speak_of_profit_and_give_the_threshold(fit, table):

@@ -145,9 +145,10 @@ def _draw_curve(ax: Axes, influence: Influence, column: int) -> None:
     if several or not filled.all():
         style.legend_above(ax, _legend_columns(profile))
     if influence.policy.domain.schema.columns[column].kind == "date":
-        locator = AutoDateLocator(minticks=2, maxticks=5)  # its days count from 1970, as ours do
+        # matplotlib counts days from 1970, as we do.
+        locator = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     else:
         whole = not (values[filled] % 1).any()
         n_ticks = 5 if np.abs(values[filled]).max() < 1e5 else 3

@@ -12,6 +12,8 @@ from oddsmith.report.subject import Subject
 from oddsmith.report.svg import chart
 
 _MOST_MISTAKES = 6
+_NOTABLE_GAP = 0.02  # between forecasts and what happened
+_CHANCE_MULTIPLE = 2.5
 
 
 def outcomes(subject: Subject) -> Iterator[Block]:
@@ -31,9 +33,9 @@ def outcomes(subject: Subject) -> Iterator[Block]:
         table = Table(["Action", "Rows", *(f"Were {name}" for name in classes)], rows)
         size = (4.0, 0.9 + 0.3 * len(actions) + 0.12 * len(classes))
         drawn = chart(title, decision_charts.draw_outcomes, record, size=size)
-        yield from (
-            [Charts([drawn], beside=table)] if len(classes) == 2 else [table, Charts([drawn])]
-        )
+        if len(classes) > 2:  # too wide to share a line
+            yield table
+        yield Charts([drawn], beside=None if len(classes) > 2 else table)
     else:
         caption = "Darker cells hold more of their class's rows."
         drawn = chart(title, decision_charts.draw_outcomes, record, caption=caption, size=(6, 5.6))
@@ -73,10 +75,17 @@ def _costliest_mistakes(
 def calibration(subject: Subject) -> Iterator[Block]:
     found, units = subject.evaluation, subject.units
     noun = "an error rate" if units.mistakes else f"a mean {units.noun}"
+    by_chance = _gap_by_chance(subject)
+    if found.calibration_error > max(_CHANCE_MULTIPLE * by_chance, _NOTABLE_GAP):
+        yield Text(
+            "Not at face value: they are further off than chance explains. The measured results "
+            "above stand, but do not rely on a row's stated chance.",
+            "caution",
+        )
     yield Text(
         "Decisions are only as good as the probabilities behind them. On average the forecasts "
         f"were {found.calibration_error * 100:.1f} percentage points from what happened; chance "
-        f"alone would leave about {_gap_by_chance(subject) * 100:.1f}. The model expected {noun} "
+        f"alone would leave about {by_chance * 100:.1f}. The model expected {noun} "
         f"of {units.of(found.forecast_cost)}, and got {units.of(found.cost)}."
     )
     drawn = chart(

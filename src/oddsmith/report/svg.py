@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib
 import matplotlib.style
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import RendererSVG
@@ -59,10 +60,10 @@ def chart(
 def _fit_in_figure(ax: Axes) -> None:
     """Make room for the labels in one pass. Constrained layout takes twice as long."""
     width, height = ax.figure.bbox.size
-    renderer = RendererSVG(width, height, io.StringIO())
+    renderer = RendererSVG(width, height, io.StringIO())  # type: ignore[no-untyped-call]
     inner, outer = ax.bbox.frozen(), ax.get_tightbbox(renderer, for_layout_only=True) or ax.bbox
-    left, bottom = inner.min - outer.min + _MARGIN_POINTS
-    right, top = outer.max - inner.max + _MARGIN_POINTS
+    left, bottom = np.subtract(inner.min, outer.min) + _MARGIN_POINTS
+    right, top = np.subtract(outer.max, inner.max) + _MARGIN_POINTS
     left, legend = min(left, 0.7 * width), ax.get_legend()
     room = width - left - min(right, 5 * _MARGIN_POINTS)
     tall = max(height - bottom - top, 0.2 * height)

@@ -3,7 +3,7 @@
     python -m benchmarks.networks [rows | single | marginals | structure | em | files] [NETWORK...]
 
 ODDSMITH_DATA names the folder that holds networks/alarm.bif and the others. pyAgrum's EM takes
-minutes on 20,000 rows, so EM_ROWS can set fewer.
+many minutes on 20,000 rows, so EM_ROWS can set fewer.
 """
 
 import functools
@@ -19,6 +19,7 @@ from scipy.special import gammaln, xlogy
 
 from benchmarks.harness import race, seconds
 from oddsmith import BayesianNetwork
+from tests.networks.support import as_pyagrum
 
 ENGINES = (gum.LazyPropagation, gum.VariableElimination, gum.ShaferShenoyInference)
 OBSERVED = 0.3
@@ -33,18 +34,7 @@ def networks(name):
     states = {v: [f"s{i}" for i in range(len(read.states(v)))] for v in read.variables}
     parents = {v: read.parents(v) for v in states}
     build = functools.partial(BayesianNetwork, states, parents, {v: read.table(v) for v in states})
-    return build, as_peer(build())
-
-
-def as_peer(network):
-    peer = gum.BayesNet()
-    for v in network.variables:
-        peer.add(gum.LabelizedVariable(v, v, network.states(v)))
-    for v in network.variables:
-        for parent in reversed(network.parents(v)):
-            peer.addArc(parent, v)
-        peer.cpt(v).fillWith(network.table(v).ravel().tolist())
-    return peer
+    return build, as_pyagrum(build())
 
 
 def with_holes(table, kept, seed=1):

@@ -38,7 +38,7 @@ class BayesianNetwork:
     """A Bayesian network over discrete variables.
 
     Evidence is a dict of variable to state. In place of a state, a dict or a list with a number for
-    each state is a likelihood. Evidence of probability zero raises `ImpossibleEvidenceError`.
+    each state is a likelihood. Impossible evidence raises `ImpossibleEvidenceError`.
 
     Parameters
     ----------

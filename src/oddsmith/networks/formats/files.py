@@ -46,6 +46,8 @@ def read_declarations(path: PathLike) -> Declarations:
     opening = _FIRST_WORD.match(text)
     first = opening[1].lower() if opening else ""
     with naming(path):
+        if not text.strip():
+            raise DataError("The file is empty.")
         if first == "<":
             return _read_xml(text)
         if reader := _READERS.get(first) or _READERS.get(_suffix(path)):

@@ -10,9 +10,9 @@ from oddsmith.networks.learning import _kernels
 from oddsmith.networks.learning.scores import Scores
 from oddsmith.networks.learning.search import Edges
 
-_TENURE = 10
-_PATIENCE = 15
-_KICKS = 30
+_TENURE = 10  # steps for which a changed pair of variables is left alone
+_PATIENCE = 15  # steps without a new best before a walk ends
+_KICKS = 18
 _TIE = 1e-6  # gains this close are equal, so that rounding cannot steer the search
 
 

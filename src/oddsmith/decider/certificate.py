@@ -75,20 +75,36 @@ def certify(
     void_because: str | None = None,
 ) -> Certificate:
     """From whether each held-out row's most probable class was wrong, and what its action cost."""
-    n_rows, delta, ends = len(wrong), 1 - confidence, (cost_range.low, cost_range.high)
+    n_rows, ends = len(wrong), (cost_range.low, cost_range.high)
     if void_because:
         error, cost = (float(np.average(values, weights=weights)) for values in (wrong, charges))
         note = f"These are estimates, with no bounds, because {void_because}."
         return Certificate(
             n_rows, confidence, error, None, cost, None, "row", n_rows, ends, False, (note,)
         )
-    clipped, unit = np.clip(charges, *ends), "row"
-    notes = ["It assumes that future rows are drawn as the held-out ones were, independently."]
+    clipped = np.clip(charges, *ends)
     if groups is None:
-        bound = error_bound(int(wrong.sum()), n_rows, delta)
+        return bound_means(wrong, charges, clipped, cost_range, confidence, n_rows, "row")
+    wrong, charges, clipped = (group_means(x, groups) for x in (wrong, charges, clipped))
+    return bound_means(wrong, charges, clipped, cost_range, confidence, n_rows, "group")
+
+
+def bound_means(
+    wrong: FloatArray,
+    charges: FloatArray,
+    clipped: FloatArray,
+    cost_range: CostRange,
+    confidence: float,
+    n_rows: int,
+    unit: str,
+) -> Certificate:
+    """Each array has a value for each independent unit: a row's own, or a group's mean."""
+    delta, ends = 1 - confidence, (cost_range.low, cost_range.high)
+    if unit == "row":
+        bound = error_bound(int(wrong.sum()), len(wrong), delta)
+        notes = ["It assumes that future rows are drawn as the held-out ones were, independently."]
     else:
-        wrong, charges, clipped = (group_means(x, groups) for x in (wrong, charges, clipped))
-        bound, unit = mean_bound(wrong, 0, 1, delta), "group"
+        bound = mean_bound(wrong, 0, 1, delta)
         notes = [
             "Figures are per group: each group's mean counts once, whatever its size.",
             "It assumes that future groups are drawn as the held-out ones were, independently.",

@@ -24,7 +24,7 @@ from oddsmith.decider.effects import stand_ins_for
 from oddsmith.decider.evaluation import Evaluation, Outcomes
 from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.policy import NO_ACTION, Policy
-from oddsmith.errors import DataError, warn
+from oddsmith.errors import warn
 from oddsmith.estimators.options import check_number, random_generator
 from oddsmith.progress import Callback, reporting_to
 
@@ -197,8 +197,7 @@ class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Returns the fitting rows and the held-out ones."""
         self._check_options()
         classes = rows.target.classes
-        if len(classes) < 2:
-            raise DataError(f"The target has one class, {str(classes[0])!r}: nothing to decide.")
+        fitting.check_classes(classes)
         costs = table_of(self.costs, classes)
         cost_columns = costs.read_columns(rows.frame)
         check_declared_ranges(costs, cost_columns)

@@ -31,8 +31,50 @@ class Evaluation:
     uncosted_rows: int  # these got no action, and were charged the greatest cost
 
     @property
+    def n_rows(self) -> int:
+        return self.uncosted_rows + sum(sum(own.values()) for own in self.outcomes.values())
+
+    @property
     def best_single_action(self) -> Any:
         return min(self.single_action_costs, key=self.single_action_costs.__getitem__)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What adds over rows. They are kept by class, so that class shares can be corrected last."""
+
+    sums: FloatArray  # weight, error, log loss, cost, forecast cost, then each action's cost
+    counts: IntArray  # rows for each action, and last for none
+
+    def __add__(self, other: Totals) -> Totals:
+        return Totals(self.sums + other.sums, self.counts + other.counts)
+
+    def means(self, policy: Policy) -> list[float]:
+        """In the order of `sums`, after the weight."""
+        sums = self.sums
+        if policy.population_shares is not None:
+            sums = sums / np.maximum(sums[0], 1e-300) * policy.population_shares
+        return list((sums[1:].sum(axis=1) / sums[0].sum()).tolist())
+
+    def evaluation(
+        self, policy: Policy, certificate: Certificate, calibration_error: float
+    ) -> Evaluation:
+        error, log_loss, cost, forecast_cost, *single_action_costs = self.means(policy)
+        actions, classes = policy.costs.actions, policy.classes.tolist()
+        return Evaluation(
+            certificate=certificate,
+            error=error,
+            log_loss=log_loss,
+            calibration_error=calibration_error,
+            cost=cost,
+            forecast_cost=forecast_cost,
+            single_action_costs=dict(zip(actions, single_action_costs, strict=True)),
+            outcomes={
+                action: dict(zip(classes, row, strict=True))
+                for action, row in zip(actions, self.counts[:-1].tolist(), strict=True)
+            },
+            uncosted_rows=int(self.counts[NO_ACTION].sum()),
+        )
 
 
 @dataclass(frozen=True)
@@ -84,8 +126,7 @@ class Outcomes:
 
     @property
     def log_loss(self) -> float:
-        given = self.choices.proba[np.arange(len(self.states)), self.states]
-        return self.mean(-np.log(np.maximum(given, 1e-15)))
+        return self.mean(self._surprises)
 
     def calibration(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Mean forecast, observed frequency and share of the rows, in bins of equal size.
@@ -104,43 +145,42 @@ class Outcomes:
         observed = np.bincount(bins, weights * (self.states == focus))[filled] / totals[filled]
         return forecasts, observed, totals[filled] / totals.sum()
 
-    def evaluation(self, confidence: float) -> Evaluation:
-        certificate = certify(
+    def totals(self) -> Totals:
+        n_classes, n_actions = len(self.policy.classes), len(self.policy.costs.actions)
+        weights = np.ones(len(self.states)) if self.weights is None else self.weights
+        expected = np.where(self.uncosted, self.cost_range.high, self.choices.expected.min(axis=1))
+        measures = (1.0, self.wrong, self._surprises, self.charges, expected, *self.action_costs.T)
+        sums = [np.bincount(self.states, weights * values, n_classes) for values in measures]
+        cells = (self.choices.actions % (n_actions + 1)) * n_classes + self.states
+        counts = np.bincount(cells, minlength=(n_actions + 1) * n_classes)
+        return Totals(np.array(sums, dtype=np.float64), counts.reshape(-1, n_classes))
+
+    def certificate(self, confidence: float) -> Certificate:
+        return certify(
             self.wrong,
             self.charges,
             self.cost_range,
             confidence,
             weights=self.weights,
             groups=self.groups,
-            void_because=self._void_because(),
-        )
-        forecasts, observed, shares = self.calibration()
-        expected = np.where(self.uncosted, self.cost_range.high, self.choices.expected.min(axis=1))
-        actions, classes = self.policy.costs.actions, self.policy.classes.tolist()
-        counts = (
-            np.bincount(
-                self.states[self.choices.actions == action], minlength=len(classes)
-            ).tolist()
-            for action in range(len(actions))
-        )
-        return Evaluation(
-            certificate=certificate,
-            error=self.mean(self.wrong),
-            log_loss=self.log_loss,
-            calibration_error=float(np.abs(forecasts - observed) @ shares),
-            cost=self.mean(self.charges),
-            forecast_cost=self.mean(expected),
-            single_action_costs=dict(
-                zip(actions, map(self.mean, self.action_costs.T), strict=True)
-            ),
-            outcomes={
-                action: dict(zip(classes, row, strict=True))
-                for action, row in zip(actions, counts, strict=True)
-            },
-            uncosted_rows=int(self.uncosted.sum()),
+            void_because=self.void_because(),
         )
 
-    def _void_because(self) -> str | None:
+    @property
+    def calibration_error(self) -> float:
+        forecasts, observed, shares = self.calibration()
+        return float(np.abs(forecasts - observed) @ shares)
+
+    def evaluation(self, confidence: float) -> Evaluation:
+        certificate = self.certificate(confidence)
+        return self.totals().evaluation(self.policy, certificate, self.calibration_error)
+
+    @property
+    def _surprises(self) -> FloatArray:
+        given = self.choices.proba[np.arange(len(self.states)), self.states]
+        return np.asarray(-np.log(np.maximum(given, 1e-15)))
+
+    def void_because(self) -> str | None:
         if self.by_time:
             return "the rows were split by time, and later rows are not a random draw"
         if self.policy.population_shares is not None:

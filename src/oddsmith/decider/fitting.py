@@ -23,8 +23,13 @@ from oddsmith.errors import DataError, listing
 from oddsmith.estimators.base import TableEstimator
 from oddsmith.estimators.options import class_shares
 
-_MOST_LEVELS = 65_535
+DOMAIN_LEVELS = 65_535
 _LEAK_SAMPLE_ROWS = 20_000
+
+
+def check_classes(classes: AnyArray) -> None:
+    if len(classes) < 2:
+        raise DataError(f"The target has one class, {str(classes[0])!r}: nothing to decide.")
 
 
 def choose_columns(
@@ -54,7 +59,7 @@ def fit_policy(
     classifier = narrowed(template, fitting.frame, used)
     features = fitting.frame.select(used)
     categorical = classifier.categorical if _takes_categorical(classifier) else None
-    schema = infer_schema(features, categorical=categorical, max_levels=_MOST_LEVELS)
+    schema = infer_schema(features, categorical=categorical, max_levels=DOMAIN_LEVELS)
     fit_classifier(classifier, replace(fitting, frame=features))
     domain = Domain.of(_renamed(schema, [fitting.frame.names[j] for j in used]), features)
     shares = weights / weights.sum()

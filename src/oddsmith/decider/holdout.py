@@ -38,7 +38,7 @@ class Labelled:
         if not n_rows:
             raise DataError("The table has 0 samples: there are no rows to learn from or measure.")
         target, weights = read_target(y, n_rows), read_weights(sample_weight, n_rows)
-        return cls(frame, target, weights, read_groups(groups, n_rows), _read_times(time, n_rows))
+        return cls(frame, target, weights, read_groups(groups, n_rows), read_times(time, n_rows))
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -80,10 +80,7 @@ def split(rows: Labelled, share: float, rng: np.random.Generator) -> tuple[Label
     """
     held = np.zeros(len(rows), dtype=bool)
     if share and rows.times is not None:
-        moments, units = np.unique(rows.times, return_inverse=True)
-        _check_divisible(len(moments), "time")
-        later = len(rows) - np.bincount(units).cumsum()[:-1]  # rows at one time stay together
-        held = units > np.argmin(np.abs(later - share * len(rows)))
+        held = rows.times > last_fitting_time(rows.times, share)
     elif share:
         units = np.arange(len(rows))
         if rows.groups is not None:
@@ -94,12 +91,20 @@ def split(rows: Labelled, share: float, rng: np.random.Generator) -> tuple[Label
     return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
 
 
+def last_fitting_time(times: AnyArray, share: float) -> Any:
+    """The time after which about this share of the rows come. Rows at one time stay together."""
+    moments, counts = np.unique(times, return_counts=True)
+    _check_divisible(len(moments), "time")
+    later = len(times) - counts.cumsum()[:-1]
+    return moments[np.argmin(np.abs(later - share * len(times)))]
+
+
 def _check_divisible(n_units: int, unit: str) -> None:
     if n_units < 2:
         raise DataError(f"Every row has the same {unit}, so none can be held out by {unit}.")
 
 
-def _read_times(time: Any, n_rows: int) -> AnyArray | None:
+def read_times(time: Any, n_rows: int) -> AnyArray | None:
     if time is None:
         return None
     vector = as_vector(time, "time", n_rows)

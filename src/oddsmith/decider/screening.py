@@ -72,7 +72,7 @@ def _one_column_errors(codes: AnyArray, states: IntArray) -> int:
     return int(counts[~wins_without_itself.ravel()].sum())
 
 
-def duplicate_warnings(rows: Labelled) -> list[str]:
+def duplicate_warnings(rows: Labelled, is_sample: bool = False) -> list[str]:
     hashes = rows.target.states.astype(np.uint64)
     for position in range(len(rows.frame.names)):
         with contextlib.suppress(DataError):  # an ignored column may hold anything
@@ -84,9 +84,14 @@ def duplicate_warnings(rows: Labelled) -> list[str]:
     repeats[np.unique(hashes, return_index=True)[1]] = False
     if not repeats.any():
         return []
+    where = (
+        f" among {len(rows):,} that were checked"
+        if is_sample
+        else f", the first being row {repeats.argmax() + 1}"
+    )
     return [
-        f"{repeats.sum():,} duplicate row(s), the first being row {repeats.argmax() + 1}. If they "
-        "are copies and not separate cases, remove them: copies flatter the certificate."
+        f"{repeats.sum():,} duplicate row(s){where}. If they are copies and not separate cases, "
+        "remove them: copies flatter the certificate."
     ]
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import polars as pl
 from sklearn.base import is_classifier
 
-from oddsmith.data.columns import Kind
 from oddsmith.data.frame import Frame
 from oddsmith.decider.decider import Decider
 from oddsmith.decider.holdout import Labelled
@@ -18,7 +17,11 @@ from oddsmith.modelfile.container import load
 
 def load_decider(path: Path) -> Decider:
     model = load(path)
-    if isinstance(model, TableEstimator) and is_classifier(model) and hasattr(model, "predict_proba"):
+    if (
+        isinstance(model, TableEstimator)
+        and is_classifier(model)
+        and hasattr(model, "predict_proba")
+    ):
         return as_decider(model)
     if not isinstance(model, Decider):
         raise ModelFileError(
@@ -26,12 +29,6 @@ def load_decider(path: Path) -> Decider:
             "Make a model with 'oddsmith fit'."
         )
     return model
-
-
-def column_kinds(decider: Decider) -> dict[str, Kind]:
-    policy = decider._policy
-    kinds: dict[str, Kind] = dict.fromkeys(policy.costs.columns, "number")
-    return kinds | {column.name: column.kind for column in policy.domain.schema.columns}
 
 
 def labelled_rows(

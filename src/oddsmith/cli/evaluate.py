@@ -4,19 +4,24 @@ from pathlib import Path
 
 import click
 
-from oddsmith.cli import options, summaries, terminal
-from oddsmith.cli.deciders import column_kinds, labelled_rows, load_decider
-from oddsmith.cli.inputs import read_input, reading_options
+from oddsmith.batches.measuring import measure
+from oddsmith.batches.predicting import column_kinds
+from oddsmith.batches.rows import Roles, Rows
+from oddsmith.cli import batching, options, summaries, terminal
+from oddsmith.cli.batching import Input
+from oddsmith.cli.deciders import labelled_rows, load_decider
+from oddsmith.cli.inputs import reading_options
 from oddsmith.cli.working import working
-from oddsmith.data.frame import Frame
+from oddsmith.data.columns import Kind
+from oddsmith.data.names import NameIndex
 from oddsmith.decider.decider import Decider
 from oddsmith.decider.evaluation import Evaluation
-from oddsmith.readers.tables import ReadOptions
+from oddsmith.decider.holdout import Labelled
 
 
 @click.command("evaluate")
 @click.argument("model", type=options.INPUT)
-@click.argument("data", type=options.INPUT)
+@batching.data_argument
 @click.option("--target", metavar="COLUMN", help="The true class.  [default: as in fit]")
 @click.option(
     "--weight", metavar="COLUMN", help="Each row's weight.  [default: as in fit, if there]"
@@ -25,21 +30,21 @@ from oddsmith.readers.tables import ReadOptions
 @click.option("--report", type=options.OUTPUT, metavar="HTML", help="Where to write the report.")
 @options.json_flag
 @reading_options
+@batching.input_options
 def command(
     model: Path,
-    data: Path,
+    data: Input,
     target: str | None,
     weight: str | None,
     group: str | None,
     report: Path | None,
     as_json: bool,
-    reading: ReadOptions,
 ) -> None:
     """Measure MODEL on the labelled rows of DATA, and give fresh bounds.
 
-    The bounds hold only if the model has never seen these rows.
+    The bounds hold only if the model has never seen these rows. DATA can be a glob.
     """
-    options.check_output(report, model, data)
+    options.check_output(report, model, *data.paths)
     decider = load_decider(model)
     dossier = decider._dossier
     target, group = target or dossier.target, group or dossier.group
@@ -49,22 +54,48 @@ def command(
     kinds |= dict.fromkeys(filter(None, [weight or dossier.weight]), "number")
     kinds |= dict.fromkeys(filter(None, (group, target)), "category")
     with working():
-        table = read_input(data, reading, kinds, others_as_text=True)
-        if weight is None and dossier.weight and Frame(table).find(dossier.weight) is not None:
-            weight = dossier.weight
-        with options.naming(data):
-            rows = labelled_rows(table, target, weight, group)
-            evaluation = decider._outcomes(rows).evaluation(decider._confidence)
+        measured = _measure_batches if data.in_batches else _measure_whole
+        evaluation, rows = measured(decider, data, kinds, Roles(target, weight, group))
         if report:
             from oddsmith.report.page import write_report  # matplotlib is slow to import
 
-            write_report(decider, rows, report, source=data.name)
+            write_report(decider, rows, report, source=data.described(len(rows), evaluation.n_rows))
     if as_json:
         terminal.print_json(summaries.evaluation_fields(evaluation))
     else:
         _print_summary(decider, evaluation)
     if report:
         terminal.note(f"Wrote the report to {report}.")
+
+
+def _measure_whole(
+    decider: Decider, data: Input, kinds: dict[str, Kind], given: Roles
+) -> tuple[Evaluation, Labelled]:
+    table = data.read(kinds, others_as_text=True)
+    weight = given.weight or _fitted_weight(decider, table.columns)
+    with options.naming(data.name):
+        rows = labelled_rows(table, str(given.target), weight, given.group)
+        return decider._outcomes(rows).evaluation(decider._confidence), rows
+
+
+def _measure_batches(
+    decider: Decider, data: Input, kinds: dict[str, Kind], given: Roles
+) -> tuple[Evaluation, Labelled]:
+    with data.opened(kinds, others_as_text=True) as source:
+        weight = given.weight or _fitted_weight(decider, source.schema.names())
+        with options.naming(data.name):
+            roles = Roles.among(source.schema, given.target, weight, given.group)
+        rows = Rows.of(source, roles)
+        measured = measure(
+            decider._policy, decider._cost_range, decider._confidence, rows, held=False
+        )
+    assert measured is not None
+    return measured
+
+
+def _fitted_weight(decider: Decider, columns: list[str]) -> str | None:
+    weight = decider._dossier.weight
+    return weight if weight and NameIndex(columns).find(weight) is not None else None
 
 
 def _print_summary(decider: Decider, evaluation: Evaluation) -> None:

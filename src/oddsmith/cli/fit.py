@@ -1,25 +1,30 @@
 """`oddsmith fit`."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from oddsmith.cli import options, summaries, terminal
-from oddsmith.cli.deciders import labelled_rows
-from oddsmith.cli.inputs import read_input, reading_options
+from oddsmith.batches.deciders import check_can_stream
+from oddsmith.batches.rows import Roles
+from oddsmith.cli import batching, options, summaries, terminal
+from oddsmith.cli.batching import Input
+from oddsmith.cli.fit_job import Job
+from oddsmith.cli.inputs import reading_options
 from oddsmith.cli.models import MODELS
 from oddsmith.cli.working import working
 from oddsmith.costs.costs import Costs
 from oddsmith.data.columns import Kind
-from oddsmith.data.schema import chosen_columns
+from oddsmith.data.names import NameIndex
 from oddsmith.decider.comparison import compare
 from oddsmith.decider.decider import Decider
-from oddsmith.decider.holdout import Labelled
 from oddsmith.errors import DataError, warn
+from oddsmith.files import replacing
 from oddsmith.modelfile.container import save
-from oddsmith.readers.tables import ReadOptions
+from oddsmith.readers.arff import WEIGHT_COLUMN
+from oddsmith.readers.formats import format_of
 
 
 def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Any:
@@ -35,7 +40,7 @@ def _column_option(name: str, meaning: str, **more: Any) -> Any:
 
 
 @click.command("fit")
-@click.argument("data", type=options.INPUT)
+@batching.data_argument
 @_column_option("--target", "The column that holds each row's class.", required=True)
 @click.option("--costs", "costs_path", type=options.INPUT, help="A TOML file of costs or benefits.")
 @click.option("-o", "--output", type=options.OUTPUT, help="Where to save the model.")
@@ -44,7 +49,7 @@ def _column_option(name: str, meaning: str, **more: Any) -> Any:
 @_column_option("--ignore", "Hide it from the model; costs can still use it.", multiple=True)
 @_column_option("--keep", "Use it although it looks like an identifier.", multiple=True)
 @_column_option("--categorical", "Its numbers are codes, not amounts.", multiple=True)
-@_column_option("--weight", "Each row's weight.")
+@_column_option("--weight", "Each row's weight.  [default: an ARFF file's own weights]")
 @_column_option("--group", "Rows that share a value are held out together.")
 @_column_option("--time", "Hold out the latest rows, by this date or number.")
 @click.option(
@@ -62,8 +67,9 @@ def _column_option(name: str, meaning: str, **more: Any) -> Any:
 @options.seed_option
 @options.json_flag
 @reading_options
+@batching.input_options
 def command(
-    data: Path,
+    data: Input,
     target: str,
     costs_path: Path | None,
     output: Path | None,
@@ -80,14 +86,13 @@ def command(
     confidence: float,
     seed: int,
     as_json: bool,
-    reading: ReadOptions,
 ) -> None:
     """Learn decisions from the table DATA and certify them on rows that are held out.
 
-    --ignore, --keep, --categorical and --prevalence can be repeated.
+    DATA can be a glob. --ignore, --keep, --categorical and --prevalence can be repeated.
     """
-    options.check_output(output, data, costs_path)
-    options.check_output(report, data, costs_path, output)
+    options.check_output(output, *data.paths, costs_path)
+    options.check_output(report, *data.paths, costs_path, output)
     costs = Costs.read(costs_path) if costs_path else None
     classifier = MODELS[model]()
     if "random_state" in classifier.get_params():
@@ -101,36 +106,31 @@ def command(
         keep=list(keep),
         random_state=seed,
     )
+    own_weight = WEIGHT_COLUMN if not weight and _may_weigh_itself(data, ignore) else None
     kinds: dict[str, Kind] = dict.fromkeys(filter(None, (*ignore, group)), "category")
     kinds |= dict.fromkeys(
-        filter(None, (*(costs._table.columns if costs else ()), weight)), "number"
+        filter(None, (*(costs._table.columns if costs else ()), weight, own_weight)), "number"
     )
     kinds |= dict.fromkeys((*categorical, target), "category")
+    job = Job(decider, Roles(target, weight, group, time), own_weight, categorical, prevalence)
     with working():
-        table = read_input(data, reading, kinds)
-        with options.naming(data):
-            rows = labelled_rows(table, target, weight, group, time)
-            chosen_columns(rows.frame, categorical)  # a misspelt name must not pass unnoticed
-            _check_target(rows, target)
-            decider.prevalence = _completed(prevalence, rows)
-            learned, held = decider._fit_rows(rows, list(filter(None, (weight, group, time))))
-            candidates, baseline = compare(decider._policy, decider._cost_range, learned, held)
-        decider._dossier = replace(
-            decider._dossier,
-            target=target,
-            weight=weight,
-            group=group,
-            candidates=candidates,
-            baseline=baseline,
-        )
-        if output:
-            save(decider, output)
-        if report:
-            from oddsmith.report.page import write_report  # matplotlib is slow to import
+        fit = job.fit_batches if _streams(decider, data) else job.fit_whole
+        learned, held = fit(data, kinds)
+        candidates, baseline = compare(decider._policy, decider._cost_range, learned, held)
+        decider._dossier = replace(decider._dossier, candidates=candidates, baseline=baseline)
+        # The model takes its place last, so that a report that fails changes neither file.
+        with replacing(output) if output else nullcontext() as draft:
+            if draft:
+                save(decider, draft)
+            if report:
+                from oddsmith.report.page import write_report  # matplotlib is slow to import
 
-            write_report(decider, held, report, source=data.name, learned=learned)
+                source = data.described(len(learned) + len(held), _rows_used(decider))
+                write_report(decider, held, report, source=source, learned=learned)
     if as_json:
-        terminal.print_json(summaries.model_fields(decider))
+        terminal.print_json(
+            summaries.model_fields(decider) | {"sample_rows": _sample_rows(decider)}
+        )
     else:
         _print_summary(decider)
     for message in decider.warnings_:
@@ -140,21 +140,43 @@ def command(
         terminal.note(f"Wrote the report to {report}.")
 
 
-def _check_target(rows: Labelled, target: str) -> None:
-    n_classes = len(rows.target.classes)
-    if n_classes > max(20, len(rows) / 2):
-        raise DataError(
-            f"The target {target!r} has {n_classes:,} different values in {len(rows):,} rows. "
-            "It must hold classes, not measurements or identifiers."
-        )
+def _may_weigh_itself(data: Input, ignore: tuple[str, ...]) -> bool:
+    first = data.paths[0]
+    is_arff = first.is_file() and format_of(first) == "arff"
+    return is_arff and NameIndex(ignore).find(WEIGHT_COLUMN) is None
 
 
-def _completed(shares: dict[str, float] | None, rows: Labelled) -> dict[str, float] | None:
-    """The one class that was not named takes the rest."""
-    unnamed = [name for name in rows.target.classes.tolist() if name not in (shares or {})]
-    if shares and len(unnamed) == 1 and len(shares) < len(rows.target.classes):
-        return shares | {unnamed[0]: 1 - sum(shares.values())}
-    return shares
+def _streams(decider: Decider, data: Input) -> bool:
+    """A model that cannot stream still gets one large file whole, unless batches were asked for."""
+    if not data.in_batches:
+        return False
+    decider._check_options()
+    try:
+        check_can_stream(decider)
+    except DataError:
+        name = type(decider.classifier).__name__
+        if data.must_stream:
+            raise DataError(
+                f"{name} cannot stream: it needs all its rows at once. Give it one file with no "
+                "--stream or --scheduler, or choose --model auto, naive-bayes, tan, aode, density "
+                "or subclass."
+            ) from None
+        warn(f"{name} cannot stream, so all of {data.name} is read into memory.")
+        return False
+    return True
+
+
+def _rows_used(decider: Decider) -> int:
+    return decider._dossier.fitting_rows + (
+        decider.evaluation_.n_rows if decider.evaluation_ else 0
+    )
+
+
+def _sample_rows(decider: Decider) -> int | None:
+    """Unless the whole model comes from all the fitting rows."""
+    n_rows = decider._dossier.fitting_rows
+    sampled: int = getattr(decider.classifier_, "sample_rows_", n_rows)
+    return sampled if sampled < n_rows else None
 
 
 def _print_summary(decider: Decider) -> None:
@@ -164,6 +186,8 @@ def _print_summary(decider: Decider) -> None:
         f"Learned {dossier.target} from {len(decider._policy.used):,} columns of "
         f"{dossier.fitting_rows:,} rows{held}."
     )
+    if sampled := _sample_rows(decider):
+        terminal.say(f"Its counts are of all those rows, and the rest of a sample of {sampled:,}.")
     summaries.print_costs(decider)
     summaries.print_candidates(decider)
     if evaluation:

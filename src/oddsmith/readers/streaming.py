@@ -14,10 +14,12 @@ from oddsmith import progress
 from oddsmith.data.columns import Kind
 from oddsmith.readers import parquet
 from oddsmith.readers.batch import RawBatch
+from oddsmith.readers.conversion import Conversion
 from oddsmith.readers.formats import format_of, raw_batches
 from oddsmith.readers.inference import kind_of
 from oddsmith.readers.layout import Layout, settle_layout
 from oddsmith.readers.options import ReadOptions, Request
+from oddsmith.readers.unpacking import is_gzipped
 
 _PROGRESS_STEPS = 1000
 
@@ -34,17 +36,71 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class Part:
+    """Rows that can be read apart from the others: a text file, or a stretch of a Parquet file."""
+
+    path: Path
+    rows: range  # counted within the file
+    start: int  # the rows before it, in all the files
+
+
+@dataclass(frozen=True)
 class Stream:
     """Files whose column types are settled. Each iteration is a new pass over them, in order."""
 
     paths: tuple[Path, ...]
     layout: Layout
+    row_counts: tuple[int, ...]
 
     @property
     def schema(self) -> pl.Schema:
         return self.layout.schema
 
     def __iter__(self) -> Iterator[Batch]:
+        for path, before, share in _shares(self.paths):
+            for batch in self._file_batches(path):
+                yield replace(batch, done=before + share * batch.done)
+
+    def parts(self, most_rows: int | None = None) -> list[Part]:
+        """One for each file that has rows, or several for a Parquet file of over `most_rows`."""
+        parts, start = [], 0
+        for path, n_rows in zip(self.paths, self.row_counts, strict=True):
+            step = (most_rows if _can_seek(path) else None) or max(n_rows, 1)
+            for first in range(0, n_rows, step):
+                parts.append(Part(path, range(n_rows)[first : first + step], start + first))
+            start += n_rows
+        return parts
+
+    def read(self, part: Part, *, coded: bool = False) -> Iterator[Batch]:
+        """With `coded`, a Parquet file's text comes as Categorical, which spares hashing it."""
+        if not _can_seek(part.path):
+            yield from self._file_batches(part.path)
+            return
+        with parquet._blaming(part.path):
+            table = pl.scan_parquet(part.path.absolute(), glob=False, hive_partitioning=False)
+            schema = table.collect_schema()
+        as_written = Conversion(pl.String(), plain=True)
+        texts = [
+            name
+            for name, dtype in schema.items()
+            if coded
+            and dtype in (pl.String, pl.Categorical, pl.Enum)
+            and self.layout.conversions.get(name) == as_written
+        ]
+        step = max(parquet.BATCH_CELLS // len(schema), 1)
+        for first in range(0, len(part.rows), step):
+            rows = part.rows[first : first + step]
+            # Categories of its own for each batch, because shared ones would only ever grow.
+            types = {name: pl.Categorical(pl.Categories.random()) for name in texts}
+            with parquet._blaming(part.path):
+                cells = table.slice(rows.start, len(rows)).cast(dict(types)).collect()
+            kept = {name: Conversion(dtype) for name, dtype in types.items()}
+            layout = replace(self.layout, conversions={**self.layout.conversions, **kept})
+            numbers = range(rows.start + 1, rows.stop + 1)
+            done = (first + len(rows)) / len(part.rows)
+            yield _converted(RawBatch(cells, str(part.path), numbers, done, "row"), layout)
+
+    def _file_batches(self, path: Path) -> Iterator[Batch]:
         plain_types = {
             name: column.dtype
             for name, column in self.layout.conversions.items()
@@ -52,11 +108,25 @@ class Stream:
             and column.dtype.is_numeric()
             and not self.layout.request.options.missing
         }
-        for path, before, share in _shares(self.paths):
-            for raw in raw_batches(path, self.layout.request, plain_types):
-                if len(raw.cells):
-                    table = self.layout.convert(raw)
-                    yield Batch(table, before + share * raw.done, replace(raw, cells=table))
+        for raw in raw_batches(path, self.layout.request, plain_types):
+            if len(raw.cells):
+                yield _converted(raw, self.layout)
+
+
+def _converted(raw: RawBatch, layout: Layout) -> Batch:
+    table = layout.convert(raw)
+    return Batch(table, raw.done, replace(raw, cells=table))
+
+
+def _can_seek(path: Path) -> bool:
+    return format_of(path) == "parquet" and not is_gzipped(path)
+
+
+def parquet_shape(path: Path) -> tuple[int, int]:
+    """Rows and columns, from the file's footer."""
+    with parquet._blaming(path):
+        table = parquet._scan(path)
+        return table.select(pl.len()).collect().item(), len(table.collect_schema())
 
 
 def open_stream(
@@ -72,19 +142,23 @@ def open_stream(
     column must be turned into another kind.
     """
     request = Request(options or ReadOptions(), kinds or {}, others_as_text)
-    files = (_surveyed(*share, request) for share in _shares(paths))
-    return Stream(tuple(paths), settle_layout(files, request))
+    row_counts = [0] * len(paths)
 
+    def surveyed(index: int, path: Path, before: float, share: float) -> Iterator[RawBatch]:
+        typed = format_of(path) == "parquet"
+        if typed and _needs_no_parsing(parquet.read_schema(path), request):
+            row_counts[index] = parquet_shape(path)[0]
+            yield from parquet.read_batches(path, first_row_only=True)
+            return
+        for batch in raw_batches(path, request):
+            done = round(_PROGRESS_STEPS * (before + share * batch.done))
+            progress.report("Checking the rows", done, _PROGRESS_STEPS)
+            row_counts[index] += len(batch.cells)
+            yield batch
 
-def _surveyed(path: Path, before: float, share: float, request: Request) -> Iterator[RawBatch]:
-    if format_of(path) == "parquet" and _needs_no_parsing(parquet.read_schema(path), request):
-        batches = parquet.read_batches(path, first_row_only=True)
-    else:
-        batches = raw_batches(path, request)
-    for batch in batches:
-        done = round(_PROGRESS_STEPS * (before + share * batch.done))
-        progress.report("Checking the rows", done, _PROGRESS_STEPS)
-        yield batch
+    files = (surveyed(index, *share) for index, share in enumerate(_shares(paths)))
+    layout = settle_layout(files, request)
+    return Stream(tuple(paths), layout, tuple(row_counts))
 
 
 def _needs_no_parsing(schema: pl.Schema, request: Request) -> bool:

@@ -1,0 +1,91 @@
+"""Files as a source of pieces, read on this machine."""
+
+import glob
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from oddsmith import progress, threads
+from oddsmith.batches.pieces import Piece, Result, check_unchanged, summed
+from oddsmith.errors import DataError, OddsmithWarning
+from oddsmith.files import PathLike
+from oddsmith.readers.streaming import Batch, Part, Stream
+
+
+def find_files(source: PathLike | Sequence[PathLike]) -> list[Path]:
+    """From a file, a folder, a glob or a list of them. `part-2` comes before `part-10`."""
+    if isinstance(source, list | tuple):
+        if not source:
+            raise DataError("The list of files is empty.")
+        return [path for item in source for path in find_files(item)]
+    path = Path(source).expanduser()  # type: ignore[arg-type]
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = [file for file in path.iterdir() if not file.name.startswith((".", "_"))]
+    elif path.exists():
+        raise DataError(f"{path} can be read only once, and batches need more. Save it as a file.")
+    else:
+        found = [Path(name) for name in glob.glob(str(path), recursive=True)]
+    if not (files := [file for file in found if file.is_file()]):
+        raise DataError(f"No file matches {str(path)!r}.")
+    return sorted(files, key=_natural_key)
+
+
+def _natural_key(path: Path) -> tuple[list[str | int], Path]:
+    words = re.split(r"([0-9]+)", str(path))
+    return [int(word) if place % 2 else word for place, word in enumerate(words)], path
+
+
+class FileSource:
+    categorical: frozenset[str] = frozenset()
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        first, *others = stream.paths
+        self.name = f"{first} and {len(others):,} more file(s)" if others else str(first)
+        self.n_rows, self.schema = sum(stream.row_counts), stream.schema
+
+    def total(self, task: Callable[[Piece], Result | None], stage: str) -> Result | None:
+        # Opening the stream gave every warning about the files already.
+        with warnings.catch_warnings(action="ignore", category=OddsmithWarning):
+            return summed(map(task, self._pieces(stage, coded=True)))
+
+    def each(self, task: Callable[[Piece], Result], stage: str) -> Iterator[Result]:
+        return map(task, self._pieces(stage, coded=False))
+
+    def _pieces(self, stage: str, coded: bool) -> Iterator[Piece]:
+        progress.report(stage, 0, self.n_rows)
+        parts = self._stream.parts()
+        pieces = (piece for part in parts for piece in pieces_of(self._stream, coded, part))
+        for piece in _read_ahead(pieces) if threads.thread_count() > 1 else pieces:
+            yield piece
+            progress.report(stage, int(piece.positions[-1]) + 1, self.n_rows)
+
+
+def pieces_of(stream: Stream, coded: bool, part: Part) -> Iterator[Piece]:
+    start = part.start
+    for batch in stream.read(part, coded=coded):
+        stop = start + len(batch.table)
+        if stop > start:
+            yield Piece(batch.table, np.arange(start, stop), partial(_place, batch, start))
+        start = stop
+    check_unchanged(str(part.path), len(part.rows), start - part.start)
+
+
+def _place(batch: Batch, start: int, position: int) -> str:
+    return batch.place(position - start)
+
+
+def _read_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Read the next piece while the caller works on this one."""
+    with ThreadPoolExecutor(1, "oddsmith-reader") as reader:
+        coming = reader.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = reader.submit(next, pieces, None)
+            yield piece

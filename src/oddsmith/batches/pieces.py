@@ -1,0 +1,108 @@
+"""A table that comes in pieces, and the two things that can be done with one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import polars as pl
+
+from oddsmith.arrays import BoolArray, IntArray
+from oddsmith.data.frame import Frame
+from oddsmith.data.labels import Labels, code_type
+from oddsmith.errors import CostError, DataError
+
+Result = TypeVar("Result")
+
+_QUOTED_OR_ROW = re.compile(r"""'[^']*'|"[^"]*"|\b[Rr]ow (\d+)\b""")
+
+
+@dataclass(frozen=True)
+class Piece:
+    table: pl.DataFrame
+    positions: IntArray  # of its rows in the whole table
+    place: Callable[[int], str]  # the file and line of a position
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def where(self, kept: BoolArray) -> Piece:
+        if kept.all():
+            return self
+        return Piece(self.table.filter(kept), self.positions[kept], self.place)
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """An error about "row 7" of this piece gets that row's file and line instead."""
+
+        def placed(match: re.Match[str]) -> str:
+            return self.place(int(self.positions[int(match[1]) - 1])) if match[1] else match[0]
+
+        try:
+            yield
+        except (DataError, CostError) as error:
+            raise type(error)(_QUOTED_OR_ROW.sub(placed, str(error))) from None
+
+
+class Source(Protocol):
+    """Every call of `total` or `each` is a pass over the rows. Tasks must be picklable."""
+
+    name: str
+    n_rows: int
+    schema: pl.Schema
+    categorical: frozenset[str]  # numbers that the source itself declares to be labels
+
+    def total(self, task: Callable[[Piece], Result | None], stage: str) -> Result | None:
+        """The sum of the task's results, in the order of the rows. None stands for nothing."""
+
+    def each(self, task: Callable[[Piece], Result], stage: str) -> Iterator[Result]:
+        """The task's results, in the order of the rows."""
+
+
+def summed(results: Iterable[Result | None]) -> Result | None:
+    total: Any = None
+    for result in results:
+        if result is not None:
+            total = result if total is None else total + result
+    return total  # type: ignore[no-any-return]
+
+
+def check_unchanged(name: str, counted: int, found: int) -> None:
+    if found != counted:
+        raise DataError(
+            f"{name} had {counted:,} rows on the first pass, but {found:,} on a later one. "
+            "It must not change while it is read."
+        )
+
+
+class CodedFrame(Frame):
+    """A polars table whose Categorical columns give their codes without a look at their text."""
+
+    def kind(self, position: int) -> Any:
+        is_coded = self.column(position).dtype == pl.Categorical
+        return "category" if is_coded else super().kind(position)
+
+    def labels(self, positions: Sequence[int]) -> list[Labels]:
+        coded = {j: labels for j in positions if (labels := _own_codes(self.column(j)))}
+        others = iter(super().labels([j for j in positions if j not in coded]))
+        return [coded.get(j) or next(others) for j in positions]
+
+
+def _own_codes(column: pl.Series) -> Labels | None:
+    if not isinstance(column.dtype, pl.Categorical) or column.dtype.categories.is_global():
+        return None
+    values = column.dtype.categories.to_series().to_list()
+    codes = (column.to_physical() + 1).fill_null(0).to_numpy()
+    return Labels(values, codes.astype(code_type(len(values))))
+
+
+def as_plain_text(table: pl.DataFrame) -> pl.DataFrame:
+    """Rows to keep. Their text is copied, because a view would hold its whole batch in memory."""
+    return table.with_columns(
+        column.cast(pl.String) + ""
+        for column in table
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    ).rechunk()

@@ -1,0 +1,52 @@
+"""From what the user names to a source of pieces."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from oddsmith.batches.files import FileSource, find_files
+from oddsmith.batches.partitions import Partitions, is_dask_frame
+from oddsmith.batches.pieces import Source
+from oddsmith.data.columns import Kind
+from oddsmith.data.frame import Frame
+from oddsmith.data.names import label_text
+from oddsmith.data.schema import chosen_columns
+from oddsmith.errors import DataError, suggestion
+from oddsmith.readers.options import ReadOptions
+from oddsmith.readers.streaming import open_stream
+
+
+def open_source(
+    source: Any,
+    reading: Mapping[str, Any] | None,
+    kinds: Mapping[str, Kind],
+    *,
+    others_as_text: bool = False,
+) -> Source:
+    """`reading` holds options of `read_table`. It and `kinds` matter only for files."""
+    if is_dask_frame(source):
+        if reading:
+            raise DataError("reading is for files. A Dask DataFrame has been read already.")
+        return Partitions(source)
+    items = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        raise DataError(
+            f"The source must be a path, a glob or a Dask DataFrame, not a {type(source).__name__}."
+            " A table in memory needs no batches: give it to the model itself."
+        )
+    given = dict(reading or {})
+    known = ["categorical", *(field.name for field in fields(ReadOptions))]
+    for name in given:
+        if name not in known:
+            raise DataError(f"reading has no option {name!r}. {suggestion(name, known)}")
+    labelled, missing = (_as_texts(given.pop(name, ())) for name in ("categorical", "missing"))
+    kinds = {**kinds, **dict.fromkeys(labelled, "category")}
+    options = ReadOptions(**given, missing=missing)
+    stream = open_stream(find_files(source), options, kinds, others_as_text=others_as_text)
+    chosen_columns(Frame(stream.schema.to_frame()), labelled)  # a misspelt name must not pass
+    return FileSource(stream)
+
+
+def _as_texts(given: Any) -> tuple[str, ...]:
+    return tuple(map(label_text, [given] if isinstance(given, str | int | float) else given))

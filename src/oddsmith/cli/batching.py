@@ -1,0 +1,107 @@
+"""The DATA of `fit`, `predict` and `evaluate`: read whole if it is small, else in batches."""
+
+import functools
+import glob
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+import polars as pl
+
+from oddsmith.batches.cluster import ClusterFiles, connected
+from oddsmith.batches.files import FileSource, find_files
+from oddsmith.batches.pieces import Source
+from oddsmith.cli import options
+from oddsmith.cli.inputs import read_input
+from oddsmith.data.columns import Kind
+from oddsmith.readers.formats import format_of
+from oddsmith.readers.options import ReadOptions
+from oddsmith.readers.streaming import open_stream, parquet_shape
+from oddsmith.readers.unpacking import is_gzipped
+
+LARGE_CELLS = 20_000_000
+LARGE_BYTES = 64 << 20
+_GZIP_RATIO = 4
+
+data_argument = click.argument("data")
+
+
+@dataclass(frozen=True)
+class Input:
+    name: Path  # as it was typed
+    paths: list[Path]
+    reading: ReadOptions
+    stream: bool | None
+    scheduler: str | None
+
+    @property
+    def must_stream(self) -> bool:
+        return bool(self.stream or self.scheduler or len(self.paths) > 1)
+
+    @property
+    def in_batches(self) -> bool:
+        return self.must_stream or (self.stream is None and _is_large(self.paths[0]))
+
+    def read(self, kinds: Mapping[str, Kind], *, others_as_text: bool = False) -> pl.DataFrame:
+        return read_input(self.paths[0], self.reading, kinds, others_as_text=others_as_text)
+
+    @contextmanager
+    def opened(
+        self, kinds: Mapping[str, Kind], *, others_as_text: bool = False
+    ) -> Iterator[Source]:
+        with connected(self.scheduler) if self.scheduler else nullcontext():
+            paths = find_files(self.paths)  # refuses a pipe
+            stream = open_stream(paths, self.reading, kinds, others_as_text=others_as_text)
+            yield ClusterFiles(stream) if self.scheduler else FileSource(stream)
+
+    def described(self, n_shown: int, n_rows: int) -> str:
+        """For a report, which may have been given only a sample of the rows."""
+        if n_shown >= n_rows or not self.in_batches:
+            return self.name.name
+        return (
+            f"a uniform sample of {self.name.name} (this report counts only the sample; "
+            f"the command itself used all {n_rows:,} rows)"
+        )
+
+
+def input_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Goes under `reading_options`. DATA and these flags arrive as one argument, `data`."""
+
+    @click.option(
+        "--stream/--no-stream",
+        default=None,
+        help="Read DATA in batches, or whole.  [default: in batches if it is large]",
+    )
+    @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
+    @functools.wraps(command)
+    def with_input(
+        data: str, reading: ReadOptions, stream: bool | None, scheduler: str | None, **others: Any
+    ) -> None:
+        given = Input(Path(data), _paths(data), reading, stream, scheduler)
+        if stream is False and given.must_stream:
+            raise click.UsageError("--no-stream needs a single file, and no --scheduler.")
+        command(data=given, **others)
+
+    return with_input
+
+
+def _paths(data: str) -> list[Path]:
+    if Path(data).is_dir() or (glob.escape(data) != data and not Path(data).exists()):
+        return find_files(data)
+    context = click.get_current_context()
+    argument = next(own for own in context.command.params if own.name == "data")
+    return [Path(str(options.INPUT.convert(data, argument, context)))]
+
+
+def _is_large(path: Path) -> bool:
+    """A workbook, an ARFF file and a pipe can only be read whole."""
+    kind = format_of(path) if path.is_file() else None
+    if kind == "parquet" and not is_gzipped(path):
+        n_rows, n_columns = parquet_shape(path)
+        return n_rows * n_columns > LARGE_CELLS
+    if kind not in ("delimited", "jsonlines"):
+        return False
+    return path.stat().st_size * (_GZIP_RATIO if is_gzipped(path) else 1) > LARGE_BYTES

@@ -11,6 +11,7 @@ import numpy as np
 
 from oddsmith import threads, vectors
 from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.classifiers.convertible import ConvertsToNetwork
 from oddsmith.classifiers.counting import CountingClassifier
 from oddsmith.data.binning import Bins
 from oddsmith.data.table import Batch
@@ -66,7 +67,7 @@ class ColumnStatistics:
         )
 
 
-class NaiveBayes(CountingClassifier[ColumnStatistics]):
+class NaiveBayes(ConvertsToNetwork, CountingClassifier[ColumnStatistics]):
     """Naive Bayes: the columns are independent within each class.
 
     Parameters

@@ -12,6 +12,7 @@ import numpy as np
 from oddsmith import vectors
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.classifiers import _kernels
+from oddsmith.classifiers.convertible import ConvertsToNetwork
 from oddsmith.classifiers.one_dependence import OneDependenceClassifier, conditional_tables
 from oddsmith.data.table import Batch, slot_starts
 from oddsmith.distributions.base import LEAST_PROBABILITY
@@ -66,7 +67,7 @@ class ColumnTree:
         return slot_starts(sizes), np.cumsum([0, *map(len, rows)]), flat
 
 
-class TAN(OneDependenceClassifier):
+class TAN(ConvertsToNetwork, OneDependenceClassifier):
     """Tree-augmented naive Bayes: each column also depends on the one that tells most about it.
 
     A missing cell is summed out exactly. The tree is rooted at the first column.

@@ -6,7 +6,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 demo: .venv/.base
 	@mkdir -p build
-	$(BIN)/oddsmith fit examples/loans.csv --target Status --costs examples/loans.toml -o build/loans.odds
+	$(BIN)/oddsmith fit examples/loans.csv --target Status --costs examples/loans.toml \
+		-o build/loans.odds --report build/loans.html
+	$(BIN)/oddsmith predict build/loans.odds examples/applicants.csv
 
 test: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses 2 --quiet

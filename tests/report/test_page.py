@@ -183,7 +183,7 @@ def test_many_classes_and_columns(fit, monkeypatch):
 
 
 def test_a_handful_of_rows_with_nothing_to_learn(fit):
-    _, page = fit(pl.DataFrame({"x": [1] * 7, "y": list("aababab")}))
+    _, page = fit(pl.DataFrame({"x": [1] * 7, "y": list("aababab")}), model="auto")
     assert "do not show" in page.words["saving"]
     assert "There is no verdict" in page.words["models"]
 

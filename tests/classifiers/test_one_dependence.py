@@ -4,6 +4,7 @@ import itertools
 
 import networkx as nx
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.metrics import mutual_info_score
 
@@ -26,7 +27,9 @@ def naive_tree(X, y):
     for i, j in itertools.combinations(range(X.shape[1]), 2):
         both = ~np.isnan(X[:, i] + X[:, j])
         a, b, states = X[both, i].astype(int), X[both, j].astype(int), y[both]
-        parts = (np.mean(states == k) * mutual_info_score(a[states == k], b[states == k]) for k in set(y))
+        parts = (
+            np.mean(states == k) * mutual_info_score(a[states == k], b[states == k]) for k in set(y)
+        )
         graph.add_edge(i, j, weight=sum(parts))
     return {child: parent for parent, child in nx.bfs_edges(nx.maximum_spanning_tree(graph), 0)}
 
@@ -38,13 +41,17 @@ def test_tan_equals_enumeration(holes, n_classes, backoff):
     joint = np.empty((3,) * 5 + (n_classes,))
     for *cells, k in np.ndindex(joint.shape):
         factors = [probability(X, y, k, 0, cells[0])]
-        factors += [probability(X, y, k, j, cells[j], p, cells[p], backoff) for j, p in parents.items()]
+        factors += [
+            probability(X, y, k, j, cells[j], p, cells[p], backoff) for j, p in parents.items()
+        ]
         joint[*cells, k] = np.mean(y == k) * np.prod(factors)
     picked = (joint[*(slice(None) if np.isnan(x) else int(x) for x in row)] for row in X)
     expected = np.array([part.reshape(-1, n_classes).sum(axis=0) for part in picked])
     model = TAN(categorical="all", backoff=backoff).fit(X, y)
     assert set(model.edges_) == {(f"x{p}", f"x{j}") for j, p in parents.items()}
-    np.testing.assert_allclose(model.predict_proba(X), expected / expected.sum(1, keepdims=True), atol=1e-12)
+    np.testing.assert_allclose(
+        model.predict_proba(X), expected / expected.sum(1, keepdims=True), atol=1e-12
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,9 +71,13 @@ def test_aode_equals_its_definition(holes, n_classes, backoff, min_count):
             for i in parents
         )
 
-    expected = np.array([[np.mean(y == k) * joint(row, k) for k in range(n_classes)] for row in X[:60]])
+    expected = np.array(
+        [[np.mean(y == k) * joint(row, k) for k in range(n_classes)] for row in X[:60]]
+    )
     model = AODE(categorical="all", backoff=backoff, min_count=min_count).fit(X, y)
-    np.testing.assert_allclose(model.predict_proba(X[:60]), expected / expected.sum(1, keepdims=True), atol=1e-12)
+    np.testing.assert_allclose(
+        model.predict_proba(X[:60]), expected / expected.sum(1, keepdims=True), atol=1e-12
+    )
 
 
 def test_aode_without_parents_is_naive_bayes():
@@ -92,7 +103,9 @@ def test_tan_does_not_underflow_under_a_missing_hub():
     hub = rng.integers(0, 2, 1500)
     X = np.column_stack([hub, hub[:, None] ^ (rng.random((1500, 700)) < 0.02)]).astype(float)
     # Both classes have the same rows, one of them three times over, so only the prior is left.
-    model = TAN(alpha=0, categorical="all").fit(np.vstack([X, X]), [0] * 1500 + [1] * 1500, np.repeat([1, 3], 1500))
+    model = TAN(alpha=0, categorical="all").fit(
+        np.vstack([X, X]), [0] * 1500 + [1] * 1500, np.repeat([1, 3], 1500)
+    )
     row = np.append(np.nan, np.arange(700) % 2)
     np.testing.assert_allclose(model.predict_proba([row]), [[0.25, 0.75]], atol=1e-9)
 
@@ -102,3 +115,18 @@ def test_pair_tables_that_would_not_fit_are_refused(model):
     X = np.tile(np.arange(200)[:, None], 400)
     with pytest.raises(TooLargeError, match="GiB"):
         model(categorical="all").fit(X, np.arange(200) % 2)
+
+
+@pytest.mark.parametrize("categorical", [None, ["spare"]])
+@pytest.mark.parametrize("filled", [0, 0.01, 0.2])
+@pytest.mark.parametrize("order", [("spare", "signal", "noise"), ("noise", "spare", "signal")])
+def test_a_mostly_empty_column_does_not_silence_the_others(order, filled, categorical):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 2000)
+    spare = np.where(rng.random(2000) < filled, rng.integers(0, 10, 2000), np.nan)
+    columns = {"spare": spare, "signal": rng.normal(y, 0.3), "noise": rng.normal(size=2000)}
+    X = pl.DataFrame(columns).select(order)
+    model, without = TAN(categorical=categorical).fit(X, y), TAN().fit(X.drop("spare"), y)
+    assert "spare" not in dict(model.edges_)
+    empty = X.filter(np.isnan(spare))
+    np.testing.assert_allclose(model.predict_proba(empty), without.predict_proba(empty))

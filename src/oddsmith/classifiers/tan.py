@@ -19,13 +19,17 @@ from oddsmith.distributions.base import LEAST_PROBABILITY
 from oddsmith.distributions.categorical import Prior
 from oddsmith.distributions.pairs import PairCounts, maximum_spanning_tree
 
+# A child's table is learned where its parent is filled. With less, its own evidence drowns.
+_LEAST_OVERLAP = 1 / 3
+_LAST_RESORT = -1.0  # below any mutual information
+
 
 @dataclass(frozen=True)
 class ColumnTree:
     """A tree over categorical columns, with the class as a parent of them all."""
 
     log_prior: FloatArray
-    parents: IntArray  # -1 for the root
+    parents: IntArray  # -1 for the root, and for a column that no other is filled beside
     order: IntArray  # parents before children
     tables: tuple[FloatArray, ...]  # each (parent's codes, codes, classes); the root has one row
     sums_out: BoolArray  # False where "missing" is a level of the column
@@ -34,7 +38,10 @@ class ColumnTree:
     def estimate(
         cls, counts: PairCounts, prior: Prior, backoff: float, log_prior: FloatArray, root: int
     ) -> ColumnTree:
-        parents, order = maximum_spanning_tree(counts.mutual_information(prior.modelled), root)
+        allowed = _overlap_enough(counts, prior.modelled)
+        information = np.where(allowed, counts.mutual_information(prior.modelled), _LAST_RESORT)
+        parents, order = maximum_spanning_tree(information, root)
+        parents[~allowed[parents, np.arange(len(parents))]] = -1
         singles = counts.singles.probabilities(prior)
 
         def table(column: int, parent: int) -> FloatArray:
@@ -67,10 +74,19 @@ class ColumnTree:
         return slot_starts(sizes), np.cumsum([0, *map(len, rows)]), flat
 
 
+def _overlap_enough(counts: PairCounts, modelled: BoolArray) -> BoolArray:
+    """By (parent, child): whether the parent is filled in enough of the child's filled rows."""
+    missing = slot_starts(counts.sizes)[:-1]  # each column's first slot
+    filled = np.add.reduceat(counts.singles.table.sum(axis=1) * modelled, missing)
+    lost = np.add.reduceat(counts.table[missing].sum(axis=2) * modelled, missing, axis=1)
+    return np.asarray(filled - lost * ~modelled[missing, None] >= _LEAST_OVERLAP * filled)
+
+
 class TAN(ConvertsToNetwork, OneDependenceClassifier):
     """Tree-augmented naive Bayes: each column also depends on the one that tells most about it.
 
-    A missing cell is summed out exactly. The tree is rooted at the first column.
+    A missing cell is summed out exactly. The tree is rooted at the first column. A column is
+    not the parent of one beside which it is mostly empty.
 
     Parameters
     ----------
@@ -111,7 +127,8 @@ class TAN(ConvertsToNetwork, OneDependenceClassifier):
     def edges_(self) -> list[tuple[str, str]]:
         """The tree, as (parent, child) column names."""
         names, tree = [feature.name for feature in self._schema.features], self._tree
-        return [(names[tree.parents[child]], names[child]) for child in tree.order[1:]]
+        children = tree.order[tree.parents[tree.order] >= 0]
+        return [(names[tree.parents[child]], names[child]) for child in children]
 
     def _estimate(self) -> None:
         counts = self._statistics

@@ -117,5 +117,16 @@ def test_the_pool_is_a_ridge_regression_with_weights_kept_positive():
     X, y, _ = drawn("straight", 500, seed=0, n_columns=2)
     rows = HeldRows(X.T[:, :, None], y.astype(int), np.ones(500), np.zeros(1))
     weights, _ = rows.fit(np.zeros(2), np.zeros(2), np.ones(2, bool))
-    peer = LogisticRegression(C=1 / (2 + 2000 / 500), fit_intercept=False, tol=1e-8).fit(X[:, :1], y)
+    peer = LogisticRegression(C=1 / (2 + 2000 / 500), fit_intercept=False, tol=1e-8).fit(
+        X[:, :1], y
+    )
     np.testing.assert_allclose(weights, [peer.coef_[0, 0], 0], atol=0.01)
+
+
+def test_a_column_whose_values_take_turns_survives_thinning(monkeypatch):
+    monkeypatch.setattr("oddsmith.auto.grid._MOST_BINNED_ROWS", 100)
+    weekday = np.arange(500) % 5
+    assert AutoClassifier().fit(weekday[:, None], weekday == 4).predict([[3], [4]]).tolist() == [
+        0,
+        1,
+    ]

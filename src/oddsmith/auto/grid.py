@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith import threads
-from oddsmith.arrays import BoolArray, CodeArray, FloatArray, IntArray
+from oddsmith.arrays import BoolArray, CodeArray, FloatArray, IntArray, Rows
 from oddsmith.data.binning import Bins, between, distinct_values
 from oddsmith.data.table import Batch, Table
 
@@ -31,9 +31,8 @@ class Grid:
     @classmethod
     def of(cls, table: Table, weights: FloatArray) -> tuple[Grid, CodeArray]:
         """The grid, and the table's fine codes on it."""
-        step = -(-len(table) // _MOST_BINNED_ROWS)
-        columns = range(len(table.numbers))
-        edges = threads.map_tasks(lambda j: _edges(table.numbers.column(j)[::step]), columns)
+        rows, columns = thinned(len(table), _MOST_BINNED_ROWS), range(len(table.numbers))
+        edges = threads.map_tasks(lambda j: _edges(table.numbers.column(j)[rows]), columns)
         bins = Bins(tuple(edges))
         binned = bins.apply(table)
         shares = tuple(
@@ -90,6 +89,15 @@ class Grid:
             np.multiply(coarse[first], self.coarse[second].max() + 1, out=cell)
             cell += coarse[second]
         return cells
+
+
+def thinned(n_rows: int, most: int) -> Rows:
+    """One row from each short run. Every nth row would miss whatever takes turns in the table."""
+    if n_rows <= most:
+        return slice(None)
+    step = -(-n_rows // most)
+    starts = np.arange(n_rows // step) * step
+    return starts + np.random.default_rng(0).integers(step, size=len(starts))
 
 
 def grouped(weights: FloatArray, n_codes: int, ordered: bool) -> CodeArray:

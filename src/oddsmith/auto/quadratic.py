@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from oddsmith.arrays import CodeArray, FloatArray, IntArray
 from oddsmith.auto.basis import standardised
-from oddsmith.auto.grid import Grid
+from oddsmith.auto.grid import Grid, thinned
 from oddsmith.auto.sample import Sample
 
 _MOST_FEATURES = 40
@@ -70,7 +70,7 @@ def normal_scores(sample: Sample, strengths: FloatArray) -> tuple[IntArray, Floa
 
 def fit_quadratic(sample: Sample, fit: int, features: IntArray, positions: FloatArray) -> Quadratic:
     """Each class's covariance is shrunk toward the common one."""
-    rows = slice(None, None, -(-len(sample) // _MOST_ROWS))
+    rows = thinned(len(sample), _MOST_ROWS)
     values = _values(features, positions, sample.codes[:, rows])
     states, weights, size = sample.states[rows], sample.fit_weights(fit)[rows], len(features)
     totals = np.bincount(states, weights, sample.n_classes)

@@ -17,6 +17,7 @@ from oddsmith.auto import _kernels, basis
 from oddsmith.auto.basis import CONSTANT, Basis
 from oddsmith.auto.descent import descend
 from oddsmith.auto.design import Design
+from oddsmith.auto.grid import thinned
 from oddsmith.auto.sample import Sample
 from oddsmith.auto.tables import Features, Tables
 from oddsmith.simd import LANES
@@ -44,7 +45,10 @@ def fit_smooth(sample: Sample) -> tuple[list[Tables], list[Tables]]:
     """For each fit, the additive model; and for each fit, the model with pairs."""
     grid, fits = sample.grid, np.arange(sample.n_folds + 1)
     columns = [
-        (j, own) for j in range(len(grid)) for own in basis.column_bases(grid, j, len(sample)) if len(own.kinds)
+        (j, own)
+        for j in range(len(grid))
+        for own in basis.column_bases(grid, j, len(sample))
+        if len(own.kinds)
     ]
     sides = {j: basis.pair_basis(grid, j) for j in dict(columns)}
     # Fits with one output each share a pass over the rows, a lane apiece.
@@ -157,7 +161,7 @@ class _Team:
     def _evidence(self, pairs: IntArray, scores: FloatArray) -> FloatArray:
         """(pairs, fits): roughly the log Bayes factor for adding each pair's table."""
         sample = self.sample
-        rows = slice(None, None, -(-len(sample) // _MOST_SCREENED_ROWS))
+        rows = thinned(len(sample), _MOST_SCREENED_ROWS)
         residuals, curvature = pad_states(scores[rows]), np.zeros(self.width)
         states, weights = (np.ascontiguousarray(x[rows]) for x in (sample.states, self.weights))
         _kernels.to_residuals(residuals, states, weights, sample.n_outputs, curvature)

@@ -17,14 +17,14 @@ from oddsmith.vectors import pad_states, padded
 MOST_TREES = 600
 _TREES_A_ROUND = 10
 _PATIENCE = 2  # rounds
-_RATE = 0.1
-_RIDGE = 2.0
-_LEAST_CURVATURE = 0.2
+_RATES = np.linspace(0.05, 0.15, MOST_TREES)  # a noisy table stops while the steps are short
+_RIDGE = 4.0
+_LEAST_CURVATURE = 0.5
 _LONGEST_STEP = 8.0
 # Randomness in rows, features and gains makes the sum of trees smoother.
 _ROW_SHARE = 0.7
-_FEATURE_SHARE = 0.7
-_GAIN_NOISE = 0.6
+_FEATURE_SHARE = 0.85
+_GAIN_NOISE = 0.7
 _MOST_TREE_ROWS = 100_000
 _ROWS_A_LEAF, _LEAF_RANGE = 200, (24, 80)
 _ROWS_A_BIN, _BIN_RANGE = 400, (24, 100)
@@ -95,7 +95,7 @@ class _Booster:
 
     def grow_round(self) -> float:
         # Where the rows are nearly separated there is little noise to guard against.
-        caution = np.sqrt(min(1.0, self._dispersion()))
+        caution = min(1.0, self._dispersion())
         for _ in range(_TREES_A_ROUND):
             self._add_tree(_RIDGE * caution, _LEAST_CURVATURE * caution)
         return self.held_loss()
@@ -143,7 +143,8 @@ class _Booster:
         _rule_kernels.find_leaves(sample.codes, 0, splits, tests, self.leaves)
         sums = np.zeros((made + 1, 3, sample.n_outputs))
         _growth_kernels.leaf_sums(self.leaves, self.weights, self.proba, self.stats, sums)
-        values = -_RATE * np.clip(sums[:, 1] / (sums[:, 2] + ridge), -_LONGEST_STEP, _LONGEST_STEP)
+        steps = np.clip(sums[:, 1] / (sums[:, 2] + ridge), -_LONGEST_STEP, _LONGEST_STEP)
+        values = -_RATES[len(self.trees)] * steps
         self.trees.append(Tree(splits, tests, values, sums[:, 0, 0]))
         self.scores += (values if sample.n_outputs == 1 else pad_states(values)).take(
             self.leaves, 0

@@ -13,7 +13,9 @@ from oddsmith.arrays import BoolArray, FloatArray, IntArray
 
 _RIDGE, _SMALL_TABLE_RIDGE = 2.0, 2000.0  # the second is divided by the number of rows
 _INTERCEPT_RIDGE = 50.0
-_LEAST_GAIN = 0.002  # of the log loss, that a member which is hard to read must bring
+# A member that is hard to read must save this many nats on the held rows, as a share of their loss
+# kept within these limits.
+_LEAST_GAIN, _LEAST_GAIN_SHARES = 6.0, (0.002, 0.01)
 _MOST_STEPS = 25
 
 
@@ -83,6 +85,6 @@ def choose(rows: HeldRows, centre: FloatArray, must_earn_place: Sequence[bool]) 
     for member in np.flatnonzero(must_earn_place)[::-1]:
         fewer = allowed & (np.arange(len(centre)) != member)
         without, loss = rows.fit(centre, weights, fewer) if weights[member] else (weights, best)
-        if loss <= best * (1 + _LEAST_GAIN):
+        if loss - best <= np.clip(_LEAST_GAIN, *np.multiply(_LEAST_GAIN_SHARES, best)):
             allowed, weights = fewer, without
     return weights

@@ -1,5 +1,6 @@
 """The entry point. A command's module loads only when it runs, which keeps `--help` instant."""
 
+import gc
 import importlib
 import os
 import sys
@@ -65,3 +66,4 @@ class _Commands(click.Group):
 @click.version_option(oddsmith.__version__, prog_name="oddsmith")
 def main() -> None:
     """Bayesian learning and decisions: from a table and a list of costs to certified actions."""
+    gc.set_threshold(100_000)  # imports and charts make many objects, and almost no garbage

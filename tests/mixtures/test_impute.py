@@ -115,3 +115,13 @@ def test_ahead_of_iterative_imputer_on_segment(data_dir):
         for imputer in (Mixture(), IterativeImputer(random_state=0))
     )
     assert ours < peer
+
+
+@pytest.mark.parametrize(
+    "shape", [{}, {"covariance_type": "diag"}, {"numeric": "laplace"}], ids=str
+)
+def test_an_absurd_value_stays_among_the_real_components(shape):
+    model, row = Mixture(3, **shape).fit(blobs()[0]), [[1e300, np.nan, -1e300]]
+    assert model.predict(row)[0] < 3
+    assert model.predict_proba(row).sum() == pytest.approx(1)
+    assert np.isfinite(model.impute(row)).all()

@@ -46,7 +46,6 @@ class Components:
         scores = vectors.start_scores(floored_log(self.weights), len(batch))
         self.categories.add_log_density(batch, scores)
         self.numbers.add_log_density(batch, scores)
-        scores[:, len(self) :] = -np.inf  # the cap on an absurd distance can lift the padding
         return scores
 
     def posterior(self, batch: Batch) -> tuple[FloatArray, FloatArray]:

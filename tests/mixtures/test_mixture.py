@@ -284,3 +284,26 @@ def test_save_and_load(shape, tmp_path):
 
 def test_estimator_checks():
     assert_passes_estimator_checks(Mixture(2), RANDOM_SPLITS)
+
+
+@every_shape
+@pytest.mark.parametrize("size", [2, "auto"])
+@pytest.mark.parametrize("n_far", [1, 200])
+def test_a_stray_value_or_a_gulf_does_not_blur_the_column(shape, size, n_far):
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    X[:n_far, 0] += 99_999_999
+    model = Mixture(size, **shape).fit(X)
+    alone = Mixture(**shape).fit(X[n_far:])
+    share = np.log(1 - n_far / len(X))
+    assert model.score(X[n_far:]) > alone.score(X[n_far:]) + share - 0.05
+
+
+@every_shape
+@pytest.mark.parametrize("size", [1, 3])
+def test_duplicate_columns_with_a_stray_value_give_a_finite_fit(shape, size):
+    X = blobs()[0][:, [0, 0, 1, 2]]
+    X[0, :2] = 99_999_999
+    holed = with_holes(X, 0.05)
+    model = Mixture(size, max_iter=1000, **shape).fit(holed)
+    assert np.isfinite(model.score_samples(holed)).all()
+    assert np.isfinite(model.impute(holed)).all()

@@ -12,6 +12,7 @@ from oddsmith.data.table import Batch, Table
 from oddsmith.distributions.categorical_family import CategoricalFamily
 from oddsmith.distributions.gaussian_family import GaussianFamily
 from oddsmith.distributions.moments import Moments
+from oddsmith.distributions.resolution import resolution
 from oddsmith.distributions.soft_moments import overall_moments
 from oddsmith.estimators.base import Classifier
 from oddsmith.estimators.options import check_count, check_number, class_shares, random_generator
@@ -73,7 +74,8 @@ class MixtureClassifier(Classifier):
 
     def _recipe(self, table: Table, weights: FloatArray | None, overall: Moments) -> Recipe:
         kind, decorrelate = self._shape() if table.numbers else ("diag", False)
-        family = GaussianFamily(overall, kind, shrinkage=self.shrinkage)
+        detail = resolution(table, weights, overall.variance[0])
+        family = GaussianFamily(overall, kind, shrinkage=self.shrinkage, resolution=detail)
         recipe = Recipe(CategoricalFamily(table.sizes, self.alpha), family).counting_rows_by(
             weights
         )

@@ -33,7 +33,7 @@ class GaussianFamily:
     A floor, unlike a ridge, leaves ordinary fits at their exact maximum and lets no step fall.
     `shrinkage` is a number of virtual rows in each state, whose columns are independent and have
     `spread` times the overall variances. With `axes`, a diagonal or spherical covariance lies along
-    those directions of the standardised columns.
+    those directions of the standardised columns. A `resolution` under 1 lowers a column's floor.
     """
 
     overall: Moments  # of the whole table, as one state
@@ -44,6 +44,7 @@ class GaussianFamily:
     fixed_means: bool = False
     fixed_covariances: bool = False
     axes: FloatArray | None = None  # (columns, directions), orthonormal
+    resolution: FloatArray | float = 1.0
 
     @classmethod
     def over(
@@ -141,7 +142,7 @@ class GaussianFamily:
         scatter, weight = scatter + self.shrinkage * self._virtual, moments.weight + self.shrinkage
         if self.covariance_type == "spherical":
             scatter, weight = scatter.sum(axis=1, keepdims=True), weight.sum(axis=1, keepdims=True)
-        variance = np.maximum(ratio(scatter, weight, 0.0), self._floor * self._unit)
+        variance = np.maximum(ratio(scatter, weight, 0.0), self._floor * self._fine_unit)
         scale = np.where(weight > LEAST_WEIGHT, np.sqrt(variance), current.scale)
         return Gaussian(mean, scale * (self._unit > 0))
 
@@ -160,7 +161,10 @@ class GaussianFamily:
         return Multivariate(mean, np.where(weight > LEAST_WEIGHT, covariance, current.covariance))
 
     def _floored(self, covariance: FloatArray) -> FloatArray:
-        units, identity = outer(np.sqrt(self._unit)), np.eye(len(self._unit))
+        unit = self._unit
+        if self.axes is None:  # a state that spans the gulf keeps the coarse unit, to stay regular
+            unit = np.clip(covariance.diagonal(axis1=1, axis2=2), self._fine_unit, unit)
+        units, identity = outer(np.sqrt(unit)), np.eye(len(self._unit))
         standard = ratio(covariance, units, identity)
         if self.axes is not None:
             variances = ((standard @ self.axes) * self.axes).sum(axis=1, keepdims=True)
@@ -183,6 +187,10 @@ class GaussianFamily:
     @cached_property
     def _unit(self) -> FloatArray:
         return self._evened(self.overall.variance[0])
+
+    @cached_property
+    def _fine_unit(self) -> FloatArray:
+        return self._evened(self.overall.variance[0] * self.resolution)
 
     @cached_property
     def _virtual(self) -> FloatArray:

@@ -38,7 +38,7 @@ class KnotSums:
 
 @dataclass(frozen=True)
 class LaplaceFamily:
-    """`floor` and `shrinkage` are as in `GaussianFamily`."""
+    """`floor`, `shrinkage` and `resolution` are as in `GaussianFamily`."""
 
     knots: FloatArray  # (columns, knots), rising; the first two are equal, for cells below all
     unit: FloatArray  # each column's scale, were it one Laplace of its overall variance
@@ -47,6 +47,7 @@ class LaplaceFamily:
     spread: FloatArray | float = 1.0
     fixed_means: bool = False
     fixed_covariances: bool = False
+    resolution: FloatArray | float = 1.0
 
     @classmethod
     def over(cls, table: Table, weights: FloatArray | None = None, **options: Any) -> LaplaceFamily:
@@ -88,7 +89,8 @@ class LaplaceFamily:
             return Laplace(centre, current.scale)
         weight = weight + self.shrinkage
         scale = ratio(distance + self.shrinkage * self._virtual, weight, 0.0)
-        scale = np.maximum(scale, np.sqrt(max(self.floor, 1e-26)) * self.unit) * (self.unit > 0)
+        least = np.sqrt(max(self.floor, 1e-26) * self.resolution) * self.unit
+        scale = np.maximum(scale, least) * (self.unit > 0)
         return Laplace(centre, np.where(weight > LEAST_WEIGHT, scale, current.scale))
 
     def log_prior(self, current: Laplace) -> float:

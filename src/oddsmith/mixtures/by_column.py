@@ -16,6 +16,7 @@ from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.data.binning import distinct_values
 from oddsmith.data.table import Batch, Numbers
 from oddsmith.distributions.base import floored_log, ratio
+from oddsmith.distributions.resolution import SLACK, reach
 from oddsmith.errors import DataError
 from oddsmith.mixtures import _kernels
 from oddsmith.vectors import pad_states
@@ -107,7 +108,10 @@ class _Column:
         weight, mean, _ = bins
         middle = np.average(mean, axis=1, weights=weight, keepdims=True)
         deviation = np.average(np.abs(mean - middle), weights=weight)
-        step = np.diff(np.unique(distinct)).min() / unit  # rounding to it adds step² / 12
+        ordered = np.unique(distinct)
+        if deviation > SLACK * (span := reach(ordered) / unit):  # a stray value has inflated it
+            deviation = span
+        step = np.diff(ordered).min() / unit  # rounding to it adds step² / 12
         return cls(origin, unit, max((_NARROWEST * deviation) ** 2, step**2 / 12, 1e-24), bins)
 
 

@@ -19,6 +19,7 @@ from oddsmith.distributions.gaussian_family import COVARIANCE_TYPES, GaussianFam
 from oddsmith.distributions.laplace_family import LaplaceFamily
 from oddsmith.distributions.location_scale import LEAST_VARIANCE_SHARE
 from oddsmith.distributions.moments import Moments
+from oddsmith.distributions.resolution import resolution
 from oddsmith.distributions.soft_moments import overall_moments
 from oddsmith.distributions.starts import SAMPLE_ROWS, sample_rows
 from oddsmith.errors import DataError
@@ -45,7 +46,8 @@ class Mixture(OneToOneFeatureMixin, TransformerMixin, FittedMixture):  # type: i
     n_init : int
         How many k-means starts to climb from.
     reg_covar : float
-        The least variance in any direction, as a share of the columns' own variances.
+        The least variance in any direction, as a share of the columns' own variances. It is lower
+        in a column whose variance comes from a stray value or a wide gulf.
     shrinkage : float, optional
         Virtual rows in each component, with independent columns. The default is none for a given
         `n_components`, and the numeric columns plus 2 with "auto", where a collapsed component
@@ -180,6 +182,7 @@ class Mixture(OneToOneFeatureMixin, TransformerMixin, FittedMixture):  # type: i
         usual = len(table.numbers) + 2 if self.n_components == "auto" else 0
         options: dict[str, Any] = {
             "floor": self.reg_covar,
+            "resolution": resolution(table, weights, overall.variance[0]),
             "shrinkage": usual if self.shrinkage is None else self.shrinkage,
             "fixed_means": "means" in fixed,
             "fixed_covariances": "covariances" in fixed,

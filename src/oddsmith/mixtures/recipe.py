@@ -62,11 +62,11 @@ class Recipe:
         if not self.numbers.shrinkage:
             return self
         pivot = np.nan_to_num(np.fmax.reduce(batch.numbers, axis=0))
-        moments = shared_moments(batch.numbers, np.tile(pivot, (shares.shape[1], 1)), shares)
+        rough = shared_moments(batch.numbers, np.tile(pivot, (shares.shape[1], 1)), shares)
+        moments = shared_moments(batch.numbers, rough.mean, shares)  # the pivot may be an outlier
         spread = ratio(moments.scatter.sum(axis=0), moments.pooled().scatter[0], 1.0)
-        return replace(
-            self, numbers=replace(self.numbers, spread=np.maximum(spread, _LEAST_SPREAD))
-        )
+        spread = np.maximum(spread, _LEAST_SPREAD * self.numbers.resolution)
+        return replace(self, numbers=replace(self.numbers, spread=spread))
 
     def steps(
         self,

@@ -178,6 +178,24 @@ def test_mixed_columns_survive_a_file_and_a_failed_fit(model, tmp_path):
     assert (before.argmax(axis=1) == y).mean() > 0.95
 
 
+@pytest.mark.parametrize("numeric", ["gaussian", "bins", "laplace", "mixture"])
+def test_batches_are_offered_only_where_they_work(numeric):
+    assert hasattr(NaiveBayes(numeric=numeric), "partial_fit") == (numeric in ("gaussian", "bins"))
+
+
+@pytest.mark.parametrize("numeric", ["laplace", "mixture"])
+def test_estimator_checks_without_batches(numeric):
+    assert_passes_estimator_checks(NaiveBayes(numeric=numeric))
+
+
 @pytest.mark.parametrize("estimator", [MODELS[0], SubclassNaiveBayes(2), MODELS[-1]], ids=repr)
 def test_estimator_checks(estimator):
     assert_passes_estimator_checks(estimator, RANDOM_SPLITS)
+
+
+@pytest.mark.parametrize("model", [SubclassNaiveBayes(), NaiveBayes(numeric="mixture")], ids=repr)
+@pytest.mark.parametrize("stray", [99_999_999, -99_999_999])
+def test_one_stray_value_does_not_cost_the_column(model, stray):
+    X, y = blobs(600, 1, 2, gap=6)
+    X[0] = stray
+    assert model.fit(X, y).predict_proba(X)[np.arange(600), y].mean() > 0.97

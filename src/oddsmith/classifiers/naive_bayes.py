@@ -67,6 +67,22 @@ class ColumnStatistics:
         )
 
 
+class _NeedsAllRowsError(DataError, AttributeError):
+    """Also an `AttributeError`, so that `hasattr` tells scikit-learn not to offer batches."""
+
+
+class _IfStatisticsAdd:
+    """`partial_fit`, where it can work. Unlike `available_if`, this keeps the reason why not."""
+
+    def __get__(self, model: NaiveBayes | None, owner: type | None = None) -> Any:
+        if model is not None and model.numeric in ("laplace", "mixture"):
+            raise _NeedsAllRowsError(
+                f"numeric={model.numeric!r} needs all rows at once, so it cannot use partial_fit. "
+                "Call fit, or choose 'gaussian' or 'bins'."
+            )
+        return CountingClassifier.partial_fit.__get__(model, owner)
+
+
 class NaiveBayes(ConvertsToNetwork, CountingClassifier[ColumnStatistics]):
     """Naive Bayes: the columns are independent within each class.
 
@@ -122,18 +138,7 @@ class NaiveBayes(ConvertsToNetwork, CountingClassifier[ColumnStatistics]):
         self.max_levels = max_levels
         self.n_jobs = n_jobs
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add more rows. New classes and categories may appear in any batch.
-
-        The first batch settles each column's kind and its bins. `classes` is optional.
-        """
-        self._check_options()
-        if self.numeric not in ("gaussian", "bins"):
-            raise DataError(
-                f"numeric={self.numeric!r} needs all rows at once, so it cannot use partial_fit. "
-                "Call fit, or choose 'gaussian' or 'bins'."
-            )
-        return super().partial_fit(X, y, classes, sample_weight)
+    partial_fit = _IfStatisticsAdd()
 
     def explain(self, X: Any) -> Explanation:
         """Each column's exact contribution to each row's log-probabilities."""

@@ -22,7 +22,23 @@ def test_arithmetic(text, value):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "x.real", "x[0]", "open('f')", "x if x else 1", "lambda: 1", "'a'", "x % 2", "1,5", "x # 2", "min(x)", "1j", "-" * 150 + "1", "1" * 3000, "(" * 900],
+    [
+        "",
+        "x.real",
+        "x[0]",
+        "open('f')",
+        "x if x else 1",
+        "lambda: 1",
+        "'a'",
+        "x % 2",
+        "1,5",
+        "x # 2",
+        "min(x)",
+        "1j",
+        "-" * 150 + "1",
+        "1" * 3000,
+        "(" * 900,
+    ],
 )
 def test_all_else_is_refused(text):
     with pytest.raises(CostError):
@@ -47,7 +63,18 @@ FORMULAS = st.recursive(
     st.sampled_from(["x", "y", "2", "3", "0.5", "(-1)"]),
     lambda inner: st.builds(
         str.format,
-        st.sampled_from(["({}+{})", "({}-{})", "({}*{})", "({}/{})", "({}**{})", "min({},{})", "max({},{})", "abs({})"]),
+        st.sampled_from(
+            [
+                "({}+{})",
+                "({}-{})",
+                "({}*{})",
+                "({}/{})",
+                "({}**{})",
+                "min({},{})",
+                "max({},{})",
+                "abs({})",
+            ]
+        ),
         inner,
         inner,
     ),
@@ -65,3 +92,10 @@ def test_bounds_hold_every_value(text):
     low, high = formula.bounds({"x": (-2, 3), "y": (0, 4)})
     slack = 1e-12 * np.abs(values)
     assert ((low <= values + slack) & (values - slack <= high)).all()
+
+
+def test_a_thousands_separator_is_not_taken_for_another_argument():
+    with pytest.raises(CostError, match="5,000 could be one number or two"):
+        Formula("min(0.6 * x, 5,000)")
+    for text in ("min(x*2,500)", "min(x*2, 500, 600)"):
+        assert Formula(text).evaluate({"x": 300.0}) == 500

@@ -39,6 +39,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
 }
 # Names are set aside before Python's parser sees them, so that `class` or `yield` can be a column.
 _NAME = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d]\w*)(?!\w)(?!\s*\()")
+_THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2},\d{3}(?!\d)")
 _ALLOWED = "numbers, columns, + - * / **, min, max and abs; put a name with spaces in backticks"
 
 
@@ -62,6 +63,7 @@ class Formula:
                 tree = ast.parse(source.replace("#", "?"), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise CostError(f"{text!r} is not a formula. Use {_ALLOWED}") from None
+        _refuse_thousands(source, tree)
         self._root = self._checked(tree, 0)
         self.columns = tuple(dict.fromkeys(self._names.values()))
 
@@ -102,6 +104,15 @@ class Formula:
             case ast.Call(func=ast.Name(id="min" | "max" as name), args=[_, _, *_], keywords=[]):
                 return _Step(name, tuple(map(inner, node.args)))
         raise CostError(f"{self.text!r} is not allowed. Use {_ALLOWED}")
+
+
+def _refuse_thousands(source: str, tree: ast.expr) -> None:
+    """Python reads `min(Amount, 5,000)` as the least of three, which is 0."""
+    crowded = any(isinstance(node, ast.Call) and len(node.args) > 2 for node in ast.walk(tree))
+    if crowded and (number := _THOUSANDS.search(source)):
+        raise CostError(
+            f"{number[0]} could be one number or two. Drop the comma, or put a space after it"
+        )
 
 
 def _as_float(number: float) -> float:

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 from hypothesis import given, settings
@@ -17,7 +18,14 @@ COSTS = Costs.from_benefits({"go": {"c00": "age", "c01": -50}, "stop": {"c00": 0
 
 @pytest.mark.parametrize(
     "model",
-    [NaiveBayes(alpha={"colour": {"red": 3}}), NaiveBayes(numeric="laplace"), TAN(), AODE(), AutoClassifier(), Decider(costs=COSTS)],
+    [
+        NaiveBayes(alpha={"colour": {"red": 3}}),
+        NaiveBayes(numeric="laplace"),
+        TAN(),
+        AODE(),
+        AutoClassifier(),
+        Decider(costs=COSTS),
+    ],
     ids=lambda model: type(model).__name__,
 )
 def test_a_round_trip_changes_nothing(model, tmp_path):
@@ -33,13 +41,18 @@ def test_a_loaded_model_goes_on_learning(tmp_path):
     X, y = coded()
     oddsmith.save(TAN(categorical="all").fit(X[:99], y[:99]), tmp_path / "m.odds")
     resumed = oddsmith.load(tmp_path / "m.odds").partial_fit(X[99:], y[99:])
-    np.testing.assert_allclose(resumed.predict_proba(X), TAN(categorical="all").fit(X, y).predict_proba(X))
+    np.testing.assert_allclose(
+        resumed.predict_proba(X), TAN(categorical="all").fit(X, y).predict_proba(X)
+    )
 
 
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: Decider(LogisticRegression()).fit(*coded(50, 9)), "cannot hold a LogisticRegression"),
+        (
+            lambda: Decider(LogisticRegression()).fit(*coded(50, 9)),
+            "cannot hold a LogisticRegression",
+        ),
         (NaiveBayes, "not fitted"),
         (lambda: "model.odds", "a model and then a path|oddsmith model"),
     ],
@@ -89,3 +102,11 @@ def test_a_header_may_name_only_known_things(changes, message, tmp_path):
     safetensors.numpy.save_file({}, tmp_path / "m.odds", metadata)
     with pytest.raises(ModelFileError, match=message):
         oddsmith.load(tmp_path / "m.odds")
+
+
+def test_shares_given_as_a_series_keep_their_names(tmp_path):
+    X, y = np.ones((4, 1)), ["a", "a", "b", "b"]
+    model = NaiveBayes(class_prior=pd.Series({"b": 0.9, "a": 0.1})).fit(X, y)
+    oddsmith.save(model, tmp_path / "model")
+    continued = oddsmith.load(tmp_path / "model").partial_fit(X, y)
+    np.testing.assert_allclose(continued.predict_proba(X[:1]), [[0.1, 0.9]])

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import AnyArray
+from oddsmith.data.columns import is_from
 from oddsmith.errors import ModelFileError
 from oddsmith.modelfile import registry
 
@@ -33,6 +34,8 @@ def pack(value: Any, arrays: dict[str, AnyArray]) -> Any:
         return [pack(item, arrays) for item in items]
     if isinstance(value, tuple):
         return {"tuple": pack(list(value), arrays)}
+    if is_from("pandas", "Series", value) and value.dtype.kind == "f":
+        value = dict(value)  # shares by class, which must keep their names
     if isinstance(value, Mapping):
         return {"keys": pack(list(value), arrays), "values": pack(list(value.values()), arrays)}
     if isinstance(value, np.random.RandomState | np.random.Generator):

@@ -41,7 +41,9 @@ def test_every_kind_of_table_encodes_alike(convert):
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("values", [[0, 1, 2], [1, 5, 253], [-1, 0, 254], [0.5, 2, np.nan], [0, 1, np.nan]])
+@pytest.mark.parametrize(
+    "values", [[0, 1, 2], [1, 5, 253], [-1, 0, 254], [0.5, 2, np.nan], [0, 1, np.nan]]
+)
 def test_large_arrays_of_codes_encode_as_their_ranks(order, values):
     picks = np.random.default_rng(0).integers(0, 3, (60_001, 3))
     _, batch = encoded(np.array(np.array(values)[picks], order=order), categorical="all")
@@ -52,7 +54,9 @@ def test_large_arrays_of_codes_encode_as_their_ranks(order, values):
 def test_columns_are_matched_by_name_and_extra_ones_ignored():
     X, y = mixed()
     model = NaiveBayes().fit(X, y)
-    shuffled = X.select("age", "shape", pl.lit([1]).alias("extra"), "size", pl.col("colour").alias(" Colour"))
+    shuffled = X.select(
+        "age", "shape", pl.lit([1]).alias("extra"), "size", pl.col("colour").alias(" Colour")
+    )
     np.testing.assert_array_equal(model.predict_proba(shuffled), model.predict_proba(X))
     with pytest.raises(DataError, match=r"lacks 'colour'.*Did you mean 'color'"):
         model.predict(X.rename({"colour": "color"}))
@@ -77,14 +81,20 @@ def test_rare_levels_are_pooled_and_unseen_ones_are_missing():
 def test_dates_give_a_day_number_and_calendar_parts(table):
     moments = [datetime.datetime(2024, 2, 29, 18), datetime.datetime(1969, 12, 31, 6), None]
     schema, batch = encoded(table({"when": moments}))
-    parts = [[("", *f.levels)[c] for c in own] for f, own in zip(schema.categorical, batch.codes, strict=True)]
+    parts = [
+        [("", *f.levels)[c] for c in own]
+        for f, own in zip(schema.categorical, batch.codes, strict=True)
+    ]
     assert parts == [["Feb", "Dec", ""], ["Thu", "Wed", ""], ["18:00", "06:00", ""]]
     np.testing.assert_array_equal(batch.numbers[:, 0], [19782.75, -0.75, np.nan])
 
 
 @pytest.mark.parametrize(
     ("cells", "message"),
-    [(["1", "many"], "'size' must hold numbers, but row 2 holds 'many'"), ([1.0, np.inf], "'size' holds infinity in row 2")],
+    [
+        (["1", "many"], "'size' must hold numbers, but row 2 holds 'many'"),
+        ([1.0, np.inf], "'size' holds infinity in row 2"),
+    ],
 )
 def test_a_bad_number_is_named(cells, message):
     model = NaiveBayes().fit(pl.DataFrame({"size": [1.0, 2, 3, 4]}), list("aabb"))
@@ -107,3 +117,37 @@ def test_a_bad_number_is_named(cells, message):
 def test_bad_training_data_are_named(arguments, message):
     with pytest.raises(DataError, match=message):
         NaiveBayes().fit(*arguments)
+
+
+DAYS = [datetime.date(2024, 1, 1), datetime.date(2024, 1, 2), None]
+LONG_CODES = [2**60, 2**60 + 1, None]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [
+            pd.Series(DAYS),
+            pd.Series(DAYS, dtype="datetime64[s]"),
+            pd.Series(DAYS, dtype="datetime64[ns]"),
+            pd.Series(DAYS, dtype="datetime64[ns]").astype("category"),
+            pl.Series(DAYS),
+            pl.Series(DAYS).cast(pl.String),
+        ],
+        [pd.Series([0.1, 0.2, None]), pd.Series([0.1, 0.2, None], dtype="f4").astype("category")],
+        [pl.Series(LONG_CODES), pd.Series(LONG_CODES, dtype="Int64")],
+    ],
+    ids=["dates", "fractions", "long codes"],
+)
+def test_a_level_is_the_same_in_every_type(columns):
+    frames = [Frame(column.rename("code").to_frame()) for column in columns]
+    schema = infer_schema(frames[0], categorical="all")
+    for frame in frames:
+        assert encode(schema, frame).codes.tolist() == [[1, 2, 0]]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_times_of_day_and_durations_are_seconds(library):
+    cells = {"at": [datetime.time(1, 1), None], "took": [datetime.timedelta(minutes=2), None]}
+    X = pd.DataFrame(cells, dtype=object) if library is pd else pl.DataFrame(cells)
+    np.testing.assert_array_equal(encoded(X)[1].numbers, [[3660, 120], [np.nan, np.nan]])

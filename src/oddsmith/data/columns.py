@@ -97,7 +97,15 @@ def _from_numpy(column: AnyArray, name: str) -> tuple[Kind, Cells]:
         return ("number" if kinds else "category"), labels
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return "date", labels
+    if all(issubclass(kind, datetime.time | datetime.timedelta) for kind in kinds):
+        return "number", np.array([np.nan, *map(_seconds, labels.values)])[labels.codes]
     return "category", labels
+
+
+def _seconds(value: datetime.time | datetime.timedelta) -> float:
+    if isinstance(value, datetime.time):
+        value = datetime.datetime.combine(_EPOCH, value, tzinfo=None) - _EPOCH
+    return value.total_seconds()
 
 
 def _from_pandas(column: Any, name: str) -> tuple[Kind, Cells]:
@@ -105,7 +113,9 @@ def _from_pandas(column: Any, name: str) -> tuple[Kind, Cells]:
     if isinstance(dtype, np.dtype):
         return _from_numpy(column.to_numpy(), name)
     if dtype.name == "category":
-        return "category", from_positions(dtype.categories.tolist(), column.cat.codes.to_numpy())
+        levels = dtype.categories  # `tolist` would spell a float32's 0.1 as 0.10000000149
+        values = list(levels.to_numpy()) if levels.dtype.kind == "f" else levels.tolist()
+        return "category", from_positions(values, column.cat.codes.to_numpy())
     if dtype.kind == "f" or (dtype.kind in "iu" and not column.hasnans):
         return "number", column.to_numpy(
             getattr(dtype, "numpy_dtype", float), na_value=_hole(dtype)
@@ -137,10 +147,19 @@ def _from_polars(column: Any, name: str) -> tuple[Kind, Cells]:
     if dtype == pl.Boolean:
         positions = column.cast(pl.Int8).fill_null(-1)
         return "category", from_positions([False, True], positions.to_numpy())
+    if dtype.is_integer() and column.has_nulls() and _outgrows_floats(column):
+        values = column.drop_nulls().unique().sort()
+        positions = (column.rank("dense").cast(pl.Int64) - 1).fill_null(-1)
+        return "number", from_positions(values.to_list(), positions.to_numpy())
     if dtype == pl.Datetime:
         column = column.dt.replace_time_zone(None)
     elif dtype == pl.Time:
-        column = column.to_physical() / 1e9
+        column = column.to_physical().cast(pl.Duration("ns"))
     elif dtype.is_decimal() or dtype == pl.Int128:
         column = column.cast(pl.Float64)
     return _from_numpy(column.to_numpy(), name)
+
+
+def _outgrows_floats(column: Any) -> bool:
+    """Holes turn whole numbers into floats, which would merge long codes."""
+    return bool(max(-(column.min() or 0), column.max() or 0) > 2**53)

@@ -1,5 +1,6 @@
 """Labels as text, and matching the names that people type to the names that exist."""
 
+import datetime
 import math
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
@@ -19,6 +20,10 @@ def label_text(value: object) -> str:
     if isinstance(value, Real | Decimal):
         whole = math.isfinite(value) and value == math.floor(value)
         return str(math.floor(value)) if whole else str(value)
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]").item()
+    if isinstance(value, datetime.datetime):
+        return str(value.replace(tzinfo=None)).removesuffix(" 00:00:00")
     return str(value)
 
 

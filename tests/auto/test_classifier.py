@@ -5,7 +5,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from oddsmith import AutoClassifier
+from oddsmith import AutoClassifier, OddsmithWarning
 from oddsmith.auto.pool import HeldRows
 from oddsmith.auto.sample import Sample
 from oddsmith.estimators.training import read_training
@@ -130,3 +130,14 @@ def test_a_column_whose_values_take_turns_survives_thinning(monkeypatch):
         0,
         1,
     ]
+
+
+def test_a_handful_of_rows_does_not_make_it_sure():
+    X = np.random.default_rng(0).normal(size=(2, 4))
+    with pytest.warns(OddsmithWarning, match="only one row"):
+        assert AutoClassifier().fit(X, [0, 1]).predict_proba(X).max() < 0.8
+
+
+def test_a_short_table_of_counts_is_warned_of():
+    with pytest.warns(OddsmithWarning, match="counts of cases"):
+        AutoClassifier().fit([["a"], ["a"], ["b"], ["b"]], [0, 1, 0, 1], [900, 100, 200, 800])

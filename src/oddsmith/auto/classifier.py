@@ -14,10 +14,14 @@ from oddsmith.auto.model import Member, PooledModel
 from oddsmith.auto.sample import Sample
 from oddsmith.data.table import Batch
 from oddsmith.distributions.base import floored_log
+from oddsmith.errors import warn
 from oddsmith.estimators.base import Classifier
 from oddsmith.estimators.explanation import Explanation
 from oddsmith.estimators.options import class_shares, random_generator
 from oddsmith.estimators.training import Training, read_training
+
+_FEW_ROWS = 1_000
+_LEAST_MEAN_COUNT = 10
 
 
 class AutoClassifier(Classifier):
@@ -71,6 +75,7 @@ class AutoClassifier(Classifier):
             training = read_training(
                 X, y, sample_weight, groups=groups, categorical=self.categorical
             )
+            _warn_of_counts(training.weights)
             return self._fit_encoded(training)
 
     def explain(self, X: Any) -> Explanation:
@@ -108,3 +113,15 @@ class AutoClassifier(Classifier):
         scores = vectors.start_scores(self._correction, len(batch))
         scores[:, : len(self.classes_)] += self._model.scores(batch)[:, : len(self.classes_)]
         return scores
+
+
+def _warn_of_counts(weights: FloatArray | None) -> None:
+    """A short table of counts holds far more evidence than its few rows are credited with."""
+    if weights is None or len(weights) >= _FEW_ROWS or (weights % 1).any():
+        return
+    if weights.mean() >= _LEAST_MEAN_COUNT and len(np.unique(weights)) > len(weights) / 20 + 2:
+        warn(
+            "The weights look like counts of cases, but the default model uses only their ratios, "
+            f"and will be as cautious as {len(weights):,} rows demand. If they are counts, repeat "
+            "each row that often, or use naive Bayes, TAN or AODE."
+        )

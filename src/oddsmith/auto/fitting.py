@@ -19,6 +19,8 @@ from oddsmith.auto.sample import Sample
 from oddsmith.auto.smooth import fit_smooth
 from oddsmith.auto.tables import Tables
 
+_LEAST_ROWS_A_GAUSSIAN = 5  # with fewer, the folds cannot show how overconfident it is
+
 
 @dataclass(frozen=True)
 class _Entrant:
@@ -63,7 +65,7 @@ def _entrants(sample: Sample, rng: np.random.Generator, recount: Recount | None)
         _Entrant("TAN counts", 0.0, True, *_out_of_fold(sample, tan)),
     ]
     features, positions = normal_scores(sample, naive[-1].strengths(sample.grid))
-    if len(features) > 1:
+    if len(features) > 1 and len(sample) >= _LEAST_ROWS_A_GAUSSIAN * sample.n_classes:
         densities = threads.map_tasks(lambda f: fit_quadratic(sample, f, features, positions), fits)
         entrants.append(
             _Entrant("A Gaussian for each class", 0.0, True, *_out_of_fold(sample, densities))

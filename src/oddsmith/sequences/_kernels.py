@@ -269,22 +269,15 @@ def viterbi(
     offsets: IntArray,
     log_start: FloatArray,
     log_transitions: FloatArray,
-    log_arrivals: FloatArray,
-    path: IntArray,
-    path_scores: FloatArray,
+    shifts: FloatArray,
 ) -> None:
-    """Turn `scores` into those of the best path to each state, up to a constant by row.
-
-    The way back is found again from them, which costs less than storing every pointer.
-    """
-    width = len(lanes) * LANES or len(log_start)
-    flat, arrivals = scores.reshape(-1), log_arrivals.reshape(-1)
+    """Turn `scores` into those of the best path to each state, less its sequence's shift."""
+    width, flat = len(lanes) * LANES or len(log_start), scores.reshape(-1)
     for sequence in range(len(offsets) - 1):
-        first, last = offsets[sequence], offsets[sequence + 1] - 1
-        shifts = 0.0
-        for row in range(first, last + 1):
+        first, total = offsets[sequence], 0.0
+        for row in range(first, offsets[sequence + 1]):
             shift = _row_peak(scores, row * width, width)  # or an outlier would swamp the past
-            shifts += shift
+            total += shift
             for lane in range(width // LANES):
                 at = lane * LANES
                 if row == first:
@@ -293,21 +286,33 @@ def viterbi(
                     best = _best_sum(flat, (row - 1) * width, log_transitions, at, width)
                 own = simd.load(scores, row * width + at) - shift
                 simd.store(scores, row * width + at, best + own)
-        state = 0
-        for i in range(width if last >= first else 0):
-            state = i if scores[last, i] > scores[last, state] else state
-        path_scores[sequence] = shifts + scores[last, state] if last >= first else 0.0
-        for row in range(last, first - 1, -1):
+        shifts[sequence] = total
+
+
+@kernel
+def trace(
+    lanes: Unrolling, best: FloatArray, offsets: IntArray, log_arrivals: FloatArray, path: IntArray
+) -> None:
+    """Find the way back again from `viterbi`'s scores, which costs less than storing pointers."""
+    width = len(lanes) * LANES or len(log_arrivals)
+    flat, arrivals = best.reshape(-1), log_arrivals.reshape(-1)
+    for sequence in range(len(offsets) - 1):
+        first, last, state = offsets[sequence], offsets[sequence + 1] - 1, 0
+        if last < first:
+            continue
+        for i in range(width):
+            state = i if best[last, i] > best[last, state] else state
+        for row in range(last, first, -1):
             path[row] = state
-            if row > first:
-                before, column = (row - 1) * width, state * width
-                peaks = simd.splat(-np.inf)
-                for lane in range(width // LANES):
-                    at = lane * LANES
-                    sums = simd.load(scores, before + at) + simd.load(log_arrivals, column + at)
-                    peaks = simd.maximum(peaks, sums)
-                peak = simd.largest(peaks)
-                if _at(flat, before + state) + _at(arrivals, column + state) < peak:
-                    state = 0
-                    while _at(flat, before + state) + _at(arrivals, column + state) < peak:
-                        state += 1
+            before, column = (row - 1) * width, state * width
+            peaks = simd.splat(-np.inf)
+            for lane in range(width // LANES):
+                at = lane * LANES
+                sums = simd.load(best, before + at) + simd.load(log_arrivals, column + at)
+                peaks = simd.maximum(peaks, sums)
+            peak = simd.largest(peaks)
+            if _at(flat, before + state) + _at(arrivals, column + state) < peak:
+                state = 0
+                while _at(flat, before + state) + _at(arrivals, column + state) < peak:
+                    state += 1
+        path[first] = state

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import heapq
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,6 +13,7 @@ from oddsmith import threads
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.errors import ImpossibleEvidenceError
 from oddsmith.sequences import _kernels
+from oddsmith.sequences.nbest import runners_up
 from oddsmith.sequences.spans import Span
 from oddsmith.vectors import pad_states, padded
 
@@ -93,42 +92,37 @@ class Chain:
 
     def best_path(self, scorer: Scorer, span: Span) -> tuple[IntArray, FloatArray]:
         """Each row's state on the best path, and each path's score."""
-        return self._viterbi(self._scores(scorer, span), span)
+        scores = self._scores(scorer, span)
+        tops = self._viterbi(scores, span)
+        return self._trace(scores, span), tops
 
     def best_paths(self, scorer: Scorer, span: Span, n: int) -> list[list[tuple[list[int], float]]]:
         """For each sequence, up to `n` possible paths with their scores, best first."""
         scores = self._scores(scorer, span)
-        _, tops = self._viterbi(scores, span)
+        tops = self._viterbi(scores, span)
         return [
-            [(path, top - regret) for path, regret in self._search(best[:, : len(self)], n)]
+            [
+                (path, top - regret)
+                for path, regret in runners_up(best[:, : len(self)], self.log_transitions, n)
+            ]
             if top > -np.inf
             else []
             for best, top in zip(span.split(scores), tops.tolist(), strict=True)
         ]
 
-    def _search(self, best: FloatArray, n: int) -> list[tuple[list[int], float]]:
-        """Best-first from the end. Viterbi's scores say exactly what each turning costs."""
-        found: list[tuple[list[int], float]] = []
-        order = itertools.count()
-        frontier: list[tuple[float, int, int, Any]] = [(0.0, len(best), next(order), None)]
-        while frontier and len(found) < n:
-            regret, row, _, tail = heapq.heappop(frontier)
-            if row == 0:
-                found.append((_unlinked(tail), regret))
-                continue
-            options = best[row - 1] + (self.log_transitions[:, tail[0]] if tail else 0.0)
-            losses = options.max() - options
-            for state in np.argsort(losses, kind="stable")[: n - len(found)].tolist():
-                if losses[state] < np.inf:
-                    step = (regret + float(losses[state]), row - 1, next(order), (state, tail))
-                    heapq.heappush(frontier, step)
-        return found
+    def _viterbi(self, scores: FloatArray, span: Span) -> FloatArray:
+        """The best path's score for each sequence. `scores` becomes what `_trace` needs."""
+        tops, filled = np.empty(len(span)), span.lengths > 0
+        _kernels.viterbi(
+            self._lanes, scores, span.local, self._log_start, self._log_departures, tops
+        )
+        tops[filled] += scores[span.local[1:][filled] - 1].max(axis=1)
+        return tops
 
-    def _viterbi(self, scores: FloatArray, span: Span) -> tuple[IntArray, FloatArray]:
-        path, tops = np.empty(span.n_rows, dtype=np.int64), np.empty(len(span))
-        matrices = (self._log_start, self._log_departures, self._log_arrivals)
-        _kernels.viterbi(self._lanes, scores, span.local, *matrices, path, tops)
-        return path, tops
+    def _trace(self, best: FloatArray, span: Span) -> IntArray:
+        path = np.empty(span.n_rows, dtype=np.int64)
+        _kernels.trace(self._lanes, best, span.local, self._log_arrivals, path)
+        return path
 
     def _forward(
         self, scorer: Scorer, span: Span
@@ -241,11 +235,3 @@ def restrict(scores: FloatArray, known: IntArray) -> None:
 
 def _floored_exp(logs: FloatArray) -> FloatArray:
     return np.where(logs > -np.inf, np.maximum(np.exp(logs), _kernels.FLOOR), 0.0)
-
-
-def _unlinked(tail: Any) -> list[int]:
-    path = []
-    while tail:
-        state, tail = tail
-        path.append(state)
-    return path

@@ -69,4 +69,5 @@ def test_conll_2000_chunking(data_dir):
 
     test = read("test", None)
     assert (len(test[0]), sum(map(len, test[0]))) == (2012, 47377)
-    assert CRF(templates="window").fit(*read("train", 1000)).chunk_scores(*test)["f1"] > 0.9
+    crf = CRF(templates="window", max_iterations=30).fit(*read("train", 1000))
+    assert crf.chunk_scores(*test)["f1"] > 0.9

@@ -60,6 +60,7 @@ def test_clocks_are_not_modelled_and_a_sequence_column_is_found(cli):
     summary = json.loads(result.stdout)
     assert (summary["columns"], summary["sequences"]) == (X.columns, 3)
     assert "'n', 'day'" in result.stderr
+    assert "--emission alarms=poisson" in result.stderr
 
 
 def test_decoding_without_the_sequence_column_says_so(cli):

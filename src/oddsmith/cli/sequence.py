@@ -16,7 +16,7 @@ from oddsmith.cli.inputs import read_input, reading_options
 from oddsmith.cli.output import check_table_output, write_table
 from oddsmith.cli.predict import beside
 from oddsmith.cli.sequence_summary import model_fields, print_summary
-from oddsmith.cli.sequence_table import Ordered
+from oddsmith.cli.sequence_table import Ordered, warn_of_counts
 from oddsmith.cli.working import working
 from oddsmith.data.frame import Frame
 from oddsmith.distributions.gaussian_family import COVARIANCE_TYPES
@@ -183,7 +183,10 @@ def _fit_chain(X: Frame, rows: Ordered, flags: dict[str, Any]) -> tuple[Any, dic
 
 
 def _fit_hmm(X: Frame, rows: Ordered, flags: dict[str, Any]) -> tuple[Any, dict[int, float]]:
-    size, y = flags["states"], None
+    size, y, emission = flags["states"], None, _emissions(X, flags["emission"])
+    categorical = [j for j in map(X.find, flags["categorical"]) if j is not None]
+    unsaid = set(range(len(X.names))).difference(emission, categorical)
+    warn_of_counts(X, (j for j in sorted(unsaid) if X.kind(j) == "number"))
     if flags["target"]:
         position = rows.frame.position(flags["target"])
         y, n_named = rows.frame.column(position), len(rows.frame.labels([position])[0].present())
@@ -192,9 +195,9 @@ def _fit_hmm(X: Frame, rows: Ordered, flags: dict[str, Any]) -> tuple[Any, dict[
     def fitted(n_states: int, shrinkage: float = 0.0) -> HMM:
         model = HMM(
             n_states,
-            emission=_emissions(X, flags["emission"]),
+            emission=emission,
             covariance_type=flags["covariance"],
-            categorical=[name for name in flags["categorical"] if X.find(name) is not None] or None,
+            categorical=categorical or None,
             alpha=flags["alpha"] or 0.0,
             shrinkage=shrinkage,
             n_init=flags["restarts"],

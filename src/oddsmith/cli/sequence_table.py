@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from oddsmith.errors import DataError, listing, warn
 from oddsmith.sequences.spans import Span
 
 _FEWEST_TICKS = 10
+_FEW_VALUES = 20
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,19 @@ class Ordered:
         values = self.frame.numbers(position).astype(np.float64)
         ticks = np.diff(values)[Span.of(self.lengths).steps[1:] > 0]
         return len(ticks) >= _FEWEST_TICKS and bool(ticks[0] and np.allclose(ticks / ticks[0], 1))
+
+
+def warn_of_counts(frame: Frame, gaussian: Iterable[int]) -> None:
+    """A Gaussian state can collapse on the commonest of a few whole numbers."""
+    for position in gaussian:
+        values = np.unique(frame.numbers(position).astype(np.float64))
+        values = values[~np.isnan(values)]
+        if 1 < len(values) <= _FEW_VALUES and values[0] >= 0 and not (values % 1).any():
+            name = frame.names[position]
+            warn(
+                f"{name!r} holds only a few whole numbers, which a Gaussian fits badly. For "
+                f"counts, give --emission {name}=poisson; for labels, --categorical {name}."
+            )
 
 
 def _in_time(frame: Frame, position: int, owners: IntArray) -> IntArray:

@@ -82,7 +82,7 @@ class CodedFrame(Frame):
     """A polars table whose Categorical columns give their codes without a look at their text."""
 
     def kind(self, position: int) -> Any:
-        is_coded = self.column(position).dtype == pl.Categorical
+        is_coded = isinstance(self.column(position).dtype, pl.Categorical)
         return "category" if is_coded else super().kind(position)
 
     def labels(self, positions: Sequence[int]) -> list[Labels]:
@@ -102,7 +102,7 @@ def _own_codes(column: pl.Series) -> Labels | None:
 def as_plain_text(table: pl.DataFrame) -> pl.DataFrame:
     """Rows to keep. Their text is copied, because a view would hold its whole batch in memory."""
     return table.with_columns(
-        column.cast(pl.String) + ""
+        (column.cast(pl.String) + "").alias(column.name)
         for column in table
-        if column.dtype in (pl.String, pl.Categorical, pl.Enum)
+        if isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
     ).rechunk()

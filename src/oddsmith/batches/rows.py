@@ -65,7 +65,7 @@ class Roles:
     def classes(self, table: pl.DataFrame) -> Target:
         assert self.target is not None
         column = table.get_column(self.target)
-        if column.dtype != pl.Categorical or column.has_nulls():
+        if not isinstance(column.dtype, pl.Categorical) or column.has_nulls():
             return read_target(column, None)
         labels = CodedFrame(column.to_frame()).labels([0])[0]
         present = read_target(labels.present(), None)

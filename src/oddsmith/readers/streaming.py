@@ -84,7 +84,7 @@ class Stream:
             name
             for name, dtype in schema.items()
             if coded
-            and dtype in (pl.String, pl.Categorical, pl.Enum)
+            and isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
             and self.layout.conversions.get(name) == as_written
         ]
         step = max(parquet.BATCH_CELLS // len(schema), 1)

@@ -1,0 +1,16 @@
+import pytest
+
+from oddsmith.batches import partitions
+from oddsmith.readers import parquet
+from tests.batches.samples import awkward_table
+
+
+@pytest.fixture(scope="session")
+def table():
+    return awkward_table()
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    for module in (parquet, partitions):
+        monkeypatch.setattr(module, "BATCH_CELLS", 2000)

@@ -1,0 +1,151 @@
+"""A `Decider` in batches: its hold-out, its certificate, and what the held-out rows cannot touch."""
+
+import dataclasses
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import beta
+
+import oddsmith
+from oddsmith import Decider, fit_batches
+from oddsmith.batches import measuring, sampling
+from oddsmith.batches.deciders import DeciderFit
+from oddsmith.batches.rows import Roles
+from oddsmith.batches.sources import open_source
+from tests.batches.samples import assert_same_proba, dask_frame, write_parts
+
+pytestmark = [
+    pytest.mark.usefixtures("small_batches"),
+    pytest.mark.filterwarnings("ignore::oddsmith.OddsmithWarning"),
+]
+
+COSTS = {
+    "take": {"top": "-count", "mid": 0, "bottom": "2 * count"},
+    "leave": {"top": 0, "mid": 1, "bottom": 0},
+}
+
+
+def decider(**options):
+    return Decider(oddsmith.AODE(), costs=oddsmith.Costs(COSTS), **options)
+
+
+def held_rows(table, folder, model, **roles):
+    """Which rows a fit holds out. With so few, its sample of them is all of them."""
+    source = open_source(write_parts(table.with_row_index("row"), folder), None, {})
+    model = model.set_params(ignore=["row"])
+    held = DeciderFit(model, source, Roles("y", **roles)).finish()[1]
+    return np.isin(np.arange(len(table)), held.frame.native["row"])
+
+
+def assert_close(found, expected):
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        for key in expected:
+            assert_close(found[key], expected[key])
+    else:
+        assert found == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("prevalence", [None, {"top": 0.1, "mid": 0.2, "bottom": 0.7}])
+def test_it_is_a_fit_on_some_rows_and_an_evaluation_on_the_rest(prevalence, table, tmp_path):
+    held = held_rows(table, tmp_path / "rows", decider())
+    assert 0.16 < held.mean() < 0.24
+    fitting, unseen = table.filter(~held), table.filter(held)
+    whole = decider(holdout=0, prevalence=prevalence).fit(fitting.drop("y"), fitting["y"])
+    expected = dataclasses.asdict(whole.evaluate(unseen.drop("y"), unseen["y"]))
+    for source in (write_parts(table, tmp_path / "parts", "parquet"), dask_frame(table)):
+        model = fit_batches(decider(prevalence=prevalence), source, "y")
+        assert_same_proba(model, whole, table)
+        assert_close(dataclasses.asdict(model.evaluation_), expected)
+        assert model.decide(table)["flags"].to_list() == whole.decide(table)["flags"].to_list()
+
+
+def test_held_out_rows_settle_nothing(table, tmp_path):
+    held = pl.Series(held_rows(table, tmp_path / "rows", decider()))
+    changed = table.with_columns(
+        colour=pl.when(held).then(pl.lit("pink")).otherwise("colour"),
+        count=pl.when(held).then(1e4).otherwise("count"),
+    )
+    first = fit_batches(decider(), write_parts(table, tmp_path / "a"), "y")
+    second = fit_batches(decider(), write_parts(changed, tmp_path / "b"), "y")
+    assert_same_proba(second, first, changed)
+    assert second.certificate_.cost_range == first.certificate_.cost_range
+    flags = second.decide(changed.filter(held))["flags"]
+    assert flags.str.contains("pink is an unseen category.*count = 10000 is out of range").all()
+
+
+def test_the_seed_chooses_the_rows(table, tmp_path):
+    first, second = (held_rows(table, tmp_path, decider(random_state=seed)) for seed in (0, 1))
+    assert 0.02 < (first & second).mean() < 0.06  # as for independent draws of a fifth
+
+
+def test_groups_stay_together_and_are_the_unit(table, tmp_path, monkeypatch):
+    table = table.with_columns(client=pl.Series(np.arange(len(table)) ** 2 % 401))
+    held = held_rows(table, tmp_path / "rows", decider(), group="client")
+    unseen = table.filter(held)
+    assert not set(unseen["client"]) & set(table.filter(~held)["client"])
+    model = fit_batches(decider(), dask_frame(table), "y", groups="client")
+    expected = model.evaluate(unseen.drop("y"), unseen["y"], groups="client").certificate
+    found = model.certificate_
+    assert (found.unit, found.units, found.rows) == ("group", expected.units, len(unseen))
+    assert (found.error, found.cost) == pytest.approx((expected.error, expected.cost))
+
+    monkeypatch.setattr(measuring, "MOST_GROUPS", 20)
+    sources = (dask_frame(table), write_parts(table, tmp_path / "one", "csv", (0, 1500)))
+    many, one = (fit_batches(decider(), s, "y", groups="client").certificate_ for s in sources)
+    assert many.units == 20
+    assert_close(dataclasses.asdict(many), dataclasses.asdict(one))
+
+
+def test_time_holds_out_the_latest_rows(table, tmp_path):
+    model = fit_batches(decider(), write_parts(table, tmp_path), "y", time="day")
+    whole = decider().fit(table.drop("y"), table["y"], time="day")
+    assert_same_proba(model, whole, table)
+    assert_close(dataclasses.asdict(model.evaluation_), dataclasses.asdict(whole.evaluation_))
+
+
+def test_means_are_over_all_rows_when_the_bound_on_cost_is_from_a_sample(
+    table, tmp_path, monkeypatch
+):
+    unseen = table.filter(held_rows(table, tmp_path / "rows", decider()))
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 100)
+    model = fit_batches(decider(), write_parts(table, tmp_path / "parts"), "y")
+    found, expected = model.certificate_, model.evaluate(unseen.drop("y"), unseen["y"])
+    errors = (
+        model.classes_[model.predict_proba(unseen).argmax(axis=1)] != unseen["y"].to_numpy()
+    ).sum()
+    assert found.rows == len(unseen)
+    assert found.error_bound == pytest.approx(beta.ppf(0.95, errors + 1, len(unseen) - errors))
+    assert found.cost == pytest.approx(expected.cost)
+    assert found.cost_bound > found.cost
+    assert "uniform sample" in found.notes[-1]
+    assert model.evaluation_.outcomes == expected.outcomes
+
+
+def test_the_certificate_holds_on_a_file_sorted_by_class(tmp_path, monkeypatch):
+    """With nothing to learn, the true cost is known: the class is rare in 3 rows of 10."""
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 100)
+    covered = []
+    for seed in range(40):
+        y = np.sort(np.random.default_rng(seed).random(1000) < 0.3)
+        pl.DataFrame({"x": ["same"] * 1000, "y": y}).write_parquet(tmp_path / "a.parquet")
+        model = Decider(oddsmith.NaiveBayes(), random_state=seed)
+        found = fit_batches(model, tmp_path / "a.parquet", "y").certificate_
+        covered.append([0.3 <= found.error_bound < 0.5, 0.3 <= found.cost_bound < 0.6])
+    assert (np.sum(covered, axis=0) >= 35).all()
+
+
+def test_identifiers_are_left_out_and_the_model_saves(table, tmp_path):
+    table = table.with_columns(ref=pl.format("case {}", pl.int_range(pl.len())))
+    with pytest.warns(oddsmith.OddsmithWarning, match="identifier.*'ref'"):
+        model = fit_batches(decider(), write_parts(table, tmp_path / "parts", "parquet"), "y")
+    oddsmith.save(model, tmp_path / "m.odds")
+    assert_same_proba(oddsmith.load(tmp_path / "m.odds"), model, table.drop("ref"))
+
+
+def test_a_value_outside_a_declared_range_is_placed(table, tmp_path):
+    table = table.with_columns(table["count"].clone().scatter(1450, 99.0))
+    model = Decider(oddsmith.TAN(), costs=oddsmith.Costs(COSTS, ranges={"count": (0, 50)}))
+    with pytest.raises(oddsmith.CostError, match=r"99 in \S*part-12\.csv, line 352"):
+        fit_batches(model, write_parts(table, tmp_path), "y")

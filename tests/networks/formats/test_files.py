@@ -1,6 +1,7 @@
 import gzip
 import re
 import warnings
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 from oddsmith import BayesianNetwork, DataError, OddsmithError, OddsmithWarning, TooLargeError
 from oddsmith.networks.formats.files import read_declarations
 from tests.networks.support import (
-    as_pyagrum,
     assert_agrees_with_pyagrum,
     assert_same,
     car,
@@ -253,13 +253,24 @@ def test_pyagrum_reads_what_we_write_and_we_what_it_writes(suffix, tmp_path):
     for network in (car(), random_network(1, fewest_states=2)):
         network.write(tmp_path / f"ours{suffix}")
         peer = gum.loadBN(str(tmp_path / f"ours{suffix}"))
-        if suffix == ".xdsl":  # pyAgrum takes the parents in the opposite order to GeNIe
-            peer = as_pyagrum(network)
         assert_agrees_with_pyagrum(network, peer)
         gum.saveBN(peer, str(tmp_path / f"theirs{suffix}"))
         theirs = BayesianNetwork.read(tmp_path / f"theirs{suffix}").marginals()
         for name, marginal in network.marginals().items():
             assert theirs[name] == pytest.approx(marginal, abs=1e-5)
+
+
+def test_an_xml_parser_finds_one_list_of_parents_in_genies_order(tmp_path):
+    network = random_network(1, fewest_states=2)
+    network.write(tmp_path / "a.xdsl")
+    for node in ElementTree.parse(tmp_path / "a.xdsl").iter("cpt"):
+        name = node.get("id")
+        assert [p for own in node.iter("parents") for p in own.text.split()] == network.parents(
+            name
+        )
+        numbers = list(map(float, node.findtext("probabilities").split()))
+        assert numbers == network.table(name).ravel().tolist()
+        assert not "".join([node.text, *(child.tail for child in node)]).strip()
 
 
 _EDITS = st.lists(

@@ -39,6 +39,8 @@ def write(model: Model) -> Iterator[str]:
         variable = graph.variables[position]
         yield f'    <cpt id="{escaped(variable.name)}">'
         yield from (f'      <state id="{escaped(state)}" />' for state in variable.states)
+        if len(variable.parents) > 1:
+            yield f"      {_for_pyagrum(variable.parents)}"
         if variable.parents:
             yield f"      <parents>{escaped(' '.join(variable.parents))}</parents>"
         yield f"      <probabilities>{' '.join(spelt_rows(model.table(position)))}</probabilities>"
@@ -51,6 +53,14 @@ def write(model: Model) -> Iterator[str]:
         yield '        <font color="000000" name="Arial" size="8" />'
         yield f"        <position>{left} {top} {left + 120} {top + 60}</position>\n      </node>"
     yield "    </genie>\n  </extensions>\n</smile>"
+
+
+def _for_pyagrum(parents: tuple[str, ...]) -> str:
+    """The parents in aGrUM's order, inside a processing instruction.
+
+    XML parsers skip to the "?>". aGrUM's stops at the first ">", and so finds this list first.
+    """
+    return f"<?pyagrum ><parents>{escaped(' '.join(parents[::-1]))}</parents><?end ?>"
 
 
 def _has_reversed_parents(root: Element) -> bool:

@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -23,6 +24,17 @@ def test_tables_bind_by_position_or_by_name():
     assert_same(lawn(ROWS), lawn([[6, 3, 1], [0, 1, 4]], normalize=True), atol=1e-15)
     assert lawn(ROWS).states("wet") == STATES["wet"]
     assert lawn(ROWS).edges == [("rain", "wet")]
+
+
+def test_pandas_labels_bind_in_any_order():
+    frame = pd.DataFrame(ROWS, index=STATES["rain"], columns=STATES["wet"]).iloc[::-1, ::-1]
+    tables = {"rain": pd.Series({"no": 0.8, "yes": 0.2}), "wet": frame}
+    assert_same(BayesianNetwork(STATES, {"wet": "rain"}, tables), lawn(ROWS))
+    assert_same(lawn(dict(frame.iterrows())), lawn(ROWS))
+    likelihood = pd.Series({"no": 1.0, "yes": 4.0})
+    assert lawn(ROWS).query("rain", {"rain": likelihood})["yes"] == pytest.approx(0.5)
+    with pytest.raises(DataError, match="'no' more than once"):
+        lawn(frame.iloc[[0, 0, 1]])
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from oddsmith.errors import DataError, ImpossibleEvidenceError, listing
 from oddsmith.networks.exact.program import CODE
 from oddsmith.networks.graph import Graph, Variable
 from oddsmith.networks.model import Model
+from oddsmith.networks.tables import by_label
 
 _MOST_NAMED = 12
 
@@ -40,8 +41,8 @@ class Evidence:
                 raise DataError(f"The evidence names {variable.name!r} more than once.")
             if isinstance(value, str):
                 codes[position] = variable.position(value) + 1
-            elif isinstance(value, Mapping | list | tuple | np.ndarray):
-                likelihoods[position] = _likelihood(variable, value)
+            elif isinstance(labelled := by_label(value), Mapping | list | tuple | np.ndarray):
+                likelihoods[position] = _likelihood(variable, labelled)
             elif not is_missing(value):
                 codes[position] = variable.position(value) + 1
         return cls(graph, codes, likelihoods)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import FloatArray
+from oddsmith.data.columns import is_from
 from oddsmith.errors import DataError, listing, warn
 from oddsmith.networks.graph import Graph, Variable
 
@@ -111,6 +112,7 @@ class Family:
 
     def read(self, given: Any) -> FloatArray:
         """From nested lists, one row after another, or a dict of rows by the parents' states."""
+        given = by_label(given)
         if isinstance(given, Mapping):
             if not self.parents:
                 return self._read_row(given)
@@ -127,6 +129,7 @@ class Family:
         return table
 
     def _read_row(self, given: Any) -> FloatArray:
+        given = by_label(given)
         if not isinstance(given, Mapping):
             return self._numbers(given)
         row = np.zeros(self.shape[-1])
@@ -143,3 +146,12 @@ class Family:
             raise DataError(
                 f"The table of {self.child.name!r} must hold numbers, in rows of equal length."
             ) from None
+
+
+def by_label(given: Any) -> Any:
+    """A pandas Series or DataFrame as a dict, so that its labels bind. Other values as they are."""
+    if not (is_from("pandas", "Series", given) or is_from("pandas", "DataFrame", given)):
+        return given
+    if twice := [label for axis in given.axes for label in axis[axis.duplicated()]]:
+        raise DataError(f"A table or a likelihood has the label {listing(twice)} more than once.")
+    return given.to_dict() if given.ndim == 1 else given.to_dict("index")

@@ -18,19 +18,27 @@ def test_the_least_expected_cost_wins_among_any_actions():
     with pytest.warns(OddsmithWarning, match="never needed"):
         costs = Costs(table)
     np.testing.assert_allclose(costs.expected(proba[:, ::-1], "zyx"), proba @ matrix.T)
-    assert costs.decide(proba, "xyz").tolist() == [f"a{i}" for i in (proba @ matrix.T).argmin(axis=1)]
+    assert costs.decide(proba, "xyz").tolist() == [
+        f"a{i}" for i in (proba @ matrix.T).argmin(axis=1)
+    ]
 
 
 def test_formulas_vary_by_row():
     X = pl.DataFrame({"Amount": [100, 5000]})
     expected = LOANS.expected([[0.15, 0.85]] * 2, ["bad", "good"], X)
     np.testing.assert_allclose(expected, [[0.5, 0, 35], [25, 0, -210]])
-    np.testing.assert_allclose(LOANS.realized(["approve", "review"], ["bad", "good"], X), [60, -360])
+    np.testing.assert_allclose(
+        LOANS.realized(["approve", "review"], ["bad", "good"], X), [60, -360]
+    )
 
 
 def test_benefits_are_negated_costs():
-    benefits = Costs.from_benefits({"lend": {"good": "x", "bad": -7}, "pass": {"good": 0, "bad": 0}})
-    assert benefits.realized(["lend", "lend"], ["good", "bad"], pl.DataFrame({"x": [3, 3]})).tolist() == [-3, 7]
+    benefits = Costs.from_benefits(
+        {"lend": {"good": "x", "bad": -7}, "pass": {"good": 0, "bad": 0}}
+    )
+    assert benefits.realized(
+        ["lend", "lend"], ["good", "bad"], pl.DataFrame({"x": [3, 3]})
+    ).tolist() == [-3, 7]
 
 
 @pytest.mark.parametrize("classes", [[0, 1], ["0", "1"], [0.0, 1.0], [False, True]])
@@ -56,9 +64,14 @@ def test_the_sampling_correction_equals_fitting_under_the_other_prior():
     X, y = mixed()
     biased = NaiveBayes(class_prior=[0.5, 0.5]).fit(X, y)
     corrected = Costs.correct_sampling(
-        biased.predict_proba(X), biased.classes_, sampled=[0.5, 0.5], population={"c01": 0.1, "c00": 0.9}
+        biased.predict_proba(X),
+        biased.classes_,
+        sampled=[0.5, 0.5],
+        population={"c01": 0.1, "c00": 0.9},
     )
-    np.testing.assert_allclose(corrected, NaiveBayes(class_prior=[0.9, 0.1]).fit(X, y).predict_proba(X))
+    np.testing.assert_allclose(
+        corrected, NaiveBayes(class_prior=[0.9, 0.1]).fit(X, y).predict_proba(X)
+    )
 
 
 def test_the_scorer_serves_model_selection(loans):
@@ -88,8 +101,16 @@ def test_swapped_costs_are_unreasonable():
         (lambda: GERMAN.realized(["aprove"], ["good"]), "Did you mean 'approve'"),
         (lambda: LOANS.threshold("bad"), "vary with 'Amount'"),
         (lambda: LOANS.realized(["review"], ["bad"]), "depend on 'Amount'"),
-        (lambda: LOANS.realized(["review"], ["bad"], pl.DataFrame({"Amt": [1]})), "no column 'Amount'"),
-        (lambda: LOANS.realized(["review"] * 2, ["bad"] * 2, pl.DataFrame({"Amount": [1, None]})), "row 2.*'Amount' is empty"),
+        (
+            lambda: LOANS.realized(["review"], ["bad"], pl.DataFrame({"Amt": [1]})),
+            "no column 'Amount'",
+        ),
+        (
+            lambda: LOANS.realized(
+                ["review"] * 2, ["bad"] * 2, pl.DataFrame({"Amount": [1, None]})
+            ),
+            "row 2.*'Amount' is empty",
+        ),
     ],
 )
 def test_mistakes_are_named(job, message):
@@ -102,7 +123,9 @@ def test_mistakes_are_named(job, message):
 def test_costs_files_as_editors_save_them(tmp_path, encoding, newline):
     text = '[Cost.lend]\n"Prêt " = 0\nBAD = 5\n[Cost.pass]\n"prêt" = 1\nbad = 0\n'
     (tmp_path / "costs.toml").write_text(text, encoding, newline=newline)
-    assert Costs.read(tmp_path / "costs.toml").expected([[1, 0]], ["bad", "prêt"]).tolist() == [[5, 0]]
+    assert Costs.read(tmp_path / "costs.toml").expected([[1, 0]], ["bad", "prêt"]).tolist() == [
+        [5, 0]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -118,3 +141,11 @@ def test_bad_costs_files_are_named(tmp_path, text, message):
     (tmp_path / "costs.toml").write_text(text)
     with pytest.raises(CostError, match=f"costs.toml: .*{message}"):
         Costs.read(tmp_path / "costs.toml")
+
+
+def test_costs_pasted_from_a_document(tmp_path):
+    path = tmp_path / "costs.toml"
+    formula = "40 \N{EN DASH} 2 \N{MULTIPLICATION SIGN} 3"
+    line = f'"paye\N{COMBINING ACUTE ACCENT}" =\N{NO-BREAK SPACE}"{formula}"'
+    path.write_text(f"[cost.review]\n{line}\nlate = 0\n", encoding="utf-8")
+    assert Costs.read(path).expected([[1, 0]], ["pay\xe9", "late"]).tolist() == [[34]]

@@ -21,7 +21,8 @@ def read_sections(path: PathLike) -> tuple[Any, Any, bool]:
     if len(raw) > MAX_BYTES:
         raise CostError(f"a costs file may have at most {MAX_BYTES:,} bytes.")
     try:
-        document = tomllib.loads(_decoded(raw).replace("\r\n", "\n").replace("\r", "\n"))
+        text = _decoded(raw).replace("\N{NO-BREAK SPACE}", " ")
+        document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except (ValueError, RecursionError) as error:
         raise CostError(
             f"not valid TOML: {error}. Write numbers with a decimal point, and put straight "

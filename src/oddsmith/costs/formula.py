@@ -39,6 +39,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
 }
 # Names are set aside before Python's parser sees them, so that `class` or `yield` can be a column.
 _NAME = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d]\w*)(?!\w)(?!\s*\()")
+_TYPESET_SIGNS = str.maketrans("\N{EN DASH}\N{MINUS SIGN}\N{MULTIPLICATION SIGN}", "--*")
 _THOUSANDS = re.compile(r"(?<![\w.])[1-9]\d{0,2},\d{3}(?!\d)")
 _ALLOWED = "numbers, columns, + - * / **, min, max and abs; put a name with spaces in backticks"
 
@@ -57,7 +58,7 @@ class Formula:
                 f"the formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}"
             )
         self._names: dict[str, str] = {}
-        source = " ".join(_NAME.sub(self._set_aside, text).split())
+        source = " ".join(_NAME.sub(self._set_aside, text).translate(_TYPESET_SIGNS).split())
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(source.replace("#", "?"), mode="eval").body

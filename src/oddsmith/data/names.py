@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 from numbers import Integral, Real
@@ -58,7 +59,7 @@ class NameIndex:
 
 
 def _loose_key(text: str) -> object:
-    folded = " ".join(text.split()).casefold()
+    folded = " ".join(unicodedata.normalize("NFC", text).split()).casefold()
     if folded in ("true", "false"):
         return Decimal(folded == "true")
     try:

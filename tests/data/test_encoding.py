@@ -151,3 +151,8 @@ def test_times_of_day_and_durations_are_seconds(library):
     cells = {"at": [datetime.time(1, 1), None], "took": [datetime.timedelta(minutes=2), None]}
     X = pd.DataFrame(cells, dtype=object) if library is pd else pl.DataFrame(cells)
     np.testing.assert_array_equal(encoded(X)[1].numbers, [[3660, 120], [np.nan, np.nan]])
+
+
+def test_weights_that_would_overflow_are_refused():
+    with pytest.raises(DataError, match="too large to add up"):
+        NaiveBayes().fit([[0], [1]], [0, 1], sample_weight=[1e308, 1e308])

@@ -18,6 +18,7 @@ from oddsmith.data.names import NameIndex
 from oddsmith.errors import DataError, TooLargeError, suggestion
 
 MAX_CLASSES = 2_000
+_MOST_TOTAL_WEIGHT = 1e305  # beyond it, sums of weight times log weight overflow
 
 
 @dataclass(frozen=True)
@@ -111,11 +112,13 @@ def read_weights(sample_weight: Any, n_rows: int) -> FloatArray | None:
         weights = np.ascontiguousarray(vector, dtype=np.float64)
     except (TypeError, ValueError):
         raise DataError("Row weights must be numbers.") from None
-    if n_rows and not (weights.min() >= 0 and weights.max() < np.inf):
+    if n_rows and not (weights.min() >= 0 and (heaviest := weights.max()) < np.inf):
         row = int(np.argmin((weights >= 0) & np.isfinite(weights)))
         raise DataError(
             f"Row weights must be finite and not negative, but row {row + 1} has {weights[row]}."
         )
+    if n_rows and heaviest > _MOST_TOTAL_WEIGHT / n_rows:
+        raise DataError(f"A row weight of {heaviest:g} is too large to add up. Scale them down.")
     if n_rows and not weights.any():
         raise DataError("Every row weight is zero, so there is nothing to learn from.")
     return weights

@@ -4,8 +4,9 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.model_selection import PredefinedSplit, cross_val_score
 
-from oddsmith import AutoClassifier, OddsmithWarning
+from oddsmith import AutoClassifier, Costs, OddsmithWarning, read_table
 from oddsmith.auto.pool import HeldRows
 from oddsmith.auto.sample import Sample
 from oddsmith.estimators.training import read_training
@@ -141,3 +142,11 @@ def test_a_handful_of_rows_does_not_make_it_sure():
 def test_a_short_table_of_counts_is_warned_of():
     with pytest.warns(OddsmithWarning, match="counts of cases"):
         AutoClassifier().fit([["a"], ["a"], ["b"], ["b"]], [0, 1, 0, 1], [900, 100, 200, 800])
+
+
+def test_german_credit_at_five_to_one(data_dir):
+    table = read_table(data_dir / "tables" / "credit-g.csv")
+    costs = Costs({"approve": {"good": 0, "bad": 5}, "decline": {"good": 1, "bad": 0}})
+    folds = PredefinedSplit(np.arange(len(table)) % 10)
+    X, y = table.drop("class"), table["class"]
+    assert -cross_val_score(AutoClassifier(), X, y, cv=folds, scoring=costs.scorer()).mean() <= 0.56

@@ -71,6 +71,8 @@ def test_rounding_in_the_last_digits_is_fine():
         ((STATES, [("rain", "wet")]), "parents must be a dict"),
         ((STATES, None, {"rain": [1, 0]}), "no table for 'wet'"),
         (({"a": [1, "1"]},), "'a' lists the state '1' more than once"),
+        ((STATES, {"wet": "rain", "Wet": []}), "parents names 'wet' more than once"),
+        (({1: ["x"]}, None, {1: [1], "1": [1]}), "tables names '1' more than once"),
         (({"a": []},), "'a' has no states"),
         (({},), "no variables"),
     ],

@@ -18,8 +18,8 @@ def build_model(states: Any, parents: Any, tables: Any, normalize: bool) -> Mode
         )
     )
     parents_of = {
-        bare.position(child): tuple(bare.names[parent] for parent in _parents(bare, child, own))
-        for child, own in _items("parents", parents or {})
+        child: tuple(bare.names[parent] for parent in _parents(bare, bare.names[child], own))
+        for child, own in _by_position(bare, "parents", parents or {}).items()
     }
     graph = Graph(
         tuple(
@@ -29,7 +29,7 @@ def build_model(states: Any, parents: Any, tables: Any, normalize: bool) -> Mode
     )
     if tables is None:
         return Model.uniform(graph)
-    given = {graph.position(name): table for name, table in _items("tables", tables)}
+    given = _by_position(graph, "tables", tables)
     if absent := [name for position, name in enumerate(graph.names) if position not in given]:
         raise DataError(f"There is no table for {listing(absent)}.")
     checked = []
@@ -44,6 +44,15 @@ def _items(option: str, given: Any) -> Iterable[tuple[Any, Any]]:
     if not isinstance(given, Mapping):
         raise DataError(f"{option} must be a dict by variable, not a {type(given).__name__}.")
     return given.items()
+
+
+def _by_position(graph: Graph, option: str, given: Any) -> dict[int, Any]:
+    found: dict[int, Any] = {}
+    for name, value in _items(option, given):
+        if (position := graph.position(name)) in found:
+            raise DataError(f"{option} names {graph.names[position]!r} more than once. Keep one.")
+        found[position] = value
+    return found
 
 
 def _states(name: object, given: Any) -> tuple[str, ...]:

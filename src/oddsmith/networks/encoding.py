@@ -12,6 +12,7 @@ from oddsmith.arrays import CodeArray
 from oddsmith.data.columns import is_from
 from oddsmith.data.frame import Frame, as_frame
 from oddsmith.data.labels import Labels
+from oddsmith.data.table import Numbers
 from oddsmith.errors import DataError, listing, suggestion, warn
 from oddsmith.networks.exact.program import CODE
 from oddsmith.networks.graph import Graph, Variable
@@ -35,7 +36,8 @@ def encode_rows(graph: Graph, table: Any, *, strict: bool) -> CodeArray:
     for position, column in list(columns.items()):
         cuts = graph.variables[position].cuts
         if cuts is not None and frame.kind(column) == "number":
-            numbers = frame.numbers(columns.pop(position))
+            cells = frame.numbers(columns.pop(position))
+            numbers = Numbers([cells], (frame.names[column],), len(frame)).column(0)
             codes[position] = np.where(np.isnan(numbers), 0, np.searchsorted(cuts, numbers) + 1)
     for position, labels in zip(columns, frame.labels(list(columns.values())), strict=True):
         labels.translate(_lookup(graph.variables[position], labels, strict), codes[position])

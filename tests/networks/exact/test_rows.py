@@ -85,3 +85,9 @@ def test_misspelt_cells_and_columns_are_reported():
         network.query_rows("battery", pl.DataFrame({"starts": ["no"], "headlight": ["dim"]}))
     with pytest.raises(DataError, match="No column is a variable"):
         network.query_rows("battery", pl.DataFrame({"id": [1]}))
+
+
+def test_infinity_is_in_no_bin():
+    network = BayesianNetwork.learn(pl.DataFrame({"x": [0.5, 1.5], "y": ["a", "b"]}), bins=2)
+    with pytest.raises(DataError, match="'x' holds infinity in row 2"):
+        network.query_rows("y", pl.DataFrame({"x": [1.0, np.inf]}))

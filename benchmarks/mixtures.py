@@ -1,4 +1,4 @@
-"""Mixtures against scikit-learn: `python -m benchmarks.mixtures [speed|holes|memory|impute]`.
+"""Mixtures against scikit-learn: `python -m benchmarks.mixtures [speed|wide|holes|memory|impute]`.
 
 `impute` reads the public tables from the folder in ODDSMITH_DATA.
 """
@@ -47,6 +47,17 @@ def speed():
         race(f"EM, {kind}", lambda m=ours: m.fit(X), lambda m=peer: m.fit(X), target, repeats=1)
 
 
+def wide():
+    """Short and very wide, where there is no target but to be ahead."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(5000, 500)) + random.normal(0, 0.15, (10, 500))[np.arange(5000) % 10]
+    for name, effort in (("20 iterations", EFFORT), ("to convergence", {"random_state": 0})):
+        ours = Mixture(10, covariance_type="diag", **effort).fit(X)
+        peer = GaussianMixture(10, covariance_type="diag", **effort).fit(X)
+        assert ours.score(X) > peer.score(X) - 0.01
+        race(f"Wide, {name}", lambda m=ours: m.fit(X), lambda m=peer: m.fit(X), 1, repeats=3)
+
+
 def holes():
     X, model = clusters(), Mixture(COMPONENTS, **EFFORT)
     holed = with_holes(X, 0.1)
@@ -86,6 +97,6 @@ def impute():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {"speed": speed, "holes": holes, "memory": memory, "impute": impute}
+    parts = {"speed": speed, "wide": wide, "holes": holes, "memory": memory, "impute": impute}
     for part in sys.argv[1:] or parts:
         parts[part]()

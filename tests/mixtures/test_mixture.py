@@ -307,3 +307,13 @@ def test_duplicate_columns_with_a_stray_value_give_a_finite_fit(shape, size):
     model = Mixture(size, max_iter=1000, **shape).fit(holed)
     assert np.isfinite(model.score_samples(holed)).all()
     assert np.isfinite(model.impute(holed)).all()
+
+
+@pytest.mark.parametrize("share", [0, 0.3])
+@pytest.mark.parametrize("seed", range(3))
+def test_faint_clusters_in_a_wide_table_are_found(share, seed):
+    random = np.random.default_rng(seed)
+    states = np.arange(2000) % 10
+    X = random.normal(size=(2000, 500)) + random.normal(0, 0.25, (10, 500))[states]
+    found = Mixture(10, covariance_type="diag").fit_predict(with_holes(X, share, seed=9))
+    assert adjusted_rand_score(states, found) > 0.95

@@ -81,10 +81,10 @@ def _add_four_columns(
         share, cells = simd.load(shares, row * width + lane), tile[row, j:]
         a, b, c, d = cells[0] - pivot_a, cells[1] - pivot_b, cells[2] - pivot_c, cells[3] - pivot_d
         weight += share
-        a1, a2 = a1 + a * share, a2 + a * share * a
-        b1, b2 = b1 + b * share, b2 + b * share * b
-        c1, c2 = c1 + c * share, c2 + c * share * c
-        d1, d2 = d1 + d * share, d2 + d * share * d
+        a1, a2 = a1 + a * share, simd.multiply_add(a * share, a, a2)
+        b1, b2 = b1 + b * share, simd.multiply_add(b * share, b, b2)
+        c1, c2 = c1 + c * share, simd.multiply_add(c * share, c, c2)
+        d1, d2 = d1 + d * share, simd.multiply_add(d * share, d, d2)
     if math.isnan(simd.total((a1 + b1) + (c1 + d1))):
         return False
     _add_sums(sums, at, weight, a1, a2)

@@ -124,7 +124,7 @@ class Multivariate:
         gaps = numbers - self.mean[state]
         with np.errstate(over="ignore"):
             gaps *= self._rate[state]
-        return np.clip(gaps, -kernels.FARTHEST_GAP, kernels.FARTHEST_GAP, out=gaps)
+        return np.asarray(np.clip(gaps, -kernels.FARTHEST_GAP, kernels.FARTHEST_GAP, out=gaps))
 
     def _complete_sums(
         self, numbers: FloatArray, shares: FloatArray

@@ -28,4 +28,4 @@ def resolution(table: Table, weights: FloatArray | None, variance: FloatArray) -
     sample = table.numbers.block(rows)
     reaches = np.array([reach(column) for column in np.sort(sample.T)])
     share = np.minimum(ratio(SLACK * reaches, np.sqrt(variance), 1.0), 1.0) ** 2
-    return np.maximum(share, _FINEST)
+    return np.asarray(np.maximum(share, _FINEST))

@@ -12,6 +12,7 @@ _SAMPLE_CELLS, _ROWS_FOR_A_STATE = 2**19, 50
 _MOST_ROUNDS = 25
 _MOST_INDICATORS = 16  # for the commonest levels of each categorical column
 _SEEDINGS = 3
+_WIDE, _SPARE_AXES, _POWER_STEPS = 128, 4, 4
 
 
 def sample_rows(
@@ -35,60 +36,83 @@ def kmeans_shares(
 
     The centres come from a sample. Memory grows with the batch, so pass a sample of a large table.
     """
-    affordable = _SAMPLE_CELLS // max(1, len(batch.codes) + batch.numbers.shape[1])
+    n_columns, n_axes = len(batch.codes) + batch.numbers.shape[1], n_states + _SPARE_AXES
+    is_wide = n_columns > max(_WIDE, 2 * n_axes)
+    affordable = _SAMPLE_CELLS // max(1, n_axes if is_wide else n_columns)
     size = max(min(SAMPLE_ROWS, affordable), _ROWS_FOR_A_STATE * n_states)
     rows, standing = sample_rows(len(batch), size, random, weights)
     shares = np.zeros((len(batch), n_states))
     labels: IntArray | int = 0
     if n_states > 1 and len(rows):
         points = _Points.of(batch, rows, standing)
-        sample = _Points(points.values[rows], points.seen[rows])
-        runs = (_lloyd(sample, standing, n_states, random) for _ in range(_SEEDINGS))
-        _, centres = min(runs, key=lambda run: run[0])
+        if is_wide:
+            points = points.along_main_axes(rows, standing, n_axes, random)
+        sample = points.take(rows)
+        seeds = (_seeds(sample, standing, n_states, random) for _ in range(_SEEDINGS))
+        _, centres = min((_lloyd(sample, standing, own) for own in seeds), key=lambda run: run[0])
         labels = _nearest(points.distances(centres))
     shares[np.arange(len(batch)), labels] = 1.0 if weights is None else weights
     return shares
 
 
 class _Points:
-    def __init__(self, values: FloatArray, seen: FloatArray) -> None:
-        self.values, self.seen = values, seen  # a missing cell is 0 in both
-        self._complete = bool(seen.all())
+    def __init__(self, values: FloatArray, seen: FloatArray | None) -> None:
+        self.values, self._seen = values, seen  # a missing cell is 0 in both; None if there is none
         self._lengths = np.einsum("rc,rc->r", values, values)
 
     @classmethod
     def of(cls, batch: Batch, rows: IntArray, weights: FloatArray) -> "_Points":
         states = np.zeros(len(rows), dtype=np.int64)
         moments = Moments.of(batch.numbers[rows], states, weights, 1)
-        columns = [ratio(batch.numbers - moments.mean, np.sqrt(moments.variance), 0.0)]
+        columns = [batch.numbers - moments.mean]
+        columns[0] *= ratio(np.ones(1), np.sqrt(moments.variance), 0.0)
         for codes in batch.codes:
             totals = np.bincount(codes[rows], weights)[1:].astype(np.float64)
             levels = np.argsort(-totals, kind="stable")[:_MOST_INDICATORS]
             centred = (codes[:, None] == levels + 1) - ratio(totals[levels], totals.sum(), 0.0)
             columns.append(np.where(codes[:, None] > 0, centred, np.nan))
-        values = np.hstack(columns)
-        seen = ~np.isnan(values)
-        return cls(np.where(seen, values, 0.0), seen.astype(np.float64))
+        values = np.hstack(columns) if len(columns) > 1 else columns[0]
+        empty = np.isnan(values)
+        if not empty.any():
+            return cls(values, None)
+        values[empty] = 0.0
+        return cls(values, (~empty).astype(np.float64))
+
+    def take(self, rows: IntArray) -> "_Points":
+        return _Points(self.values[rows], None if self._seen is None else self._seen[rows])
+
+    def along_main_axes(
+        self, rows: IntArray, weights: FloatArray, n_axes: int, random: np.random.Generator
+    ) -> "_Points":
+        """Centres differ along a few axes. In a wide table, noise on the rest misleads k-means."""
+        sample = self.values if len(rows) == len(self.values) else self.values[rows]
+        axes = random.normal(size=(sample.shape[1], n_axes))
+        for _ in range(_POWER_STEPS):
+            axes = np.linalg.qr(((sample @ axes).T * weights @ sample).T).Q
+        return _Points(self.values @ axes, None)
+
+    def means(self, members: FloatArray, fallback: FloatArray) -> FloatArray:
+        """`members` are weights, shaped (centres, rows)."""
+        totals = members.sum(axis=1)[:, None] if self._seen is None else members @ self._seen
+        return ratio(members @ self.values, totals, fallback)
 
     def distances(self, centres: FloatArray) -> FloatArray:
         """Squared, and shaped (centres, rows)."""
         squares = centres**2
-        lengths = squares.sum(axis=1)[:, None] if self._complete else squares @ self.seen.T
+        lengths = squares.sum(axis=1)[:, None] if self._seen is None else squares @ self._seen.T
         return np.asarray(np.maximum(lengths - 2 * centres @ self.values.T + self._lengths, 0))
 
 
-def _lloyd(
-    points: _Points, weights: FloatArray, n_states: int, random: np.random.Generator
-) -> tuple[float, FloatArray]:
+def _lloyd(points: _Points, weights: FloatArray, centres: FloatArray) -> tuple[float, FloatArray]:
     """The summed squared distances, rounded so that units cannot break a tie, and the centres."""
-    centres, before = _seeds(points, weights, n_states, random), np.inf
+    before = np.inf
     for _ in range(_MOST_ROUNDS):
         distances = points.distances(centres)
         inertia = float(distances.min(axis=0) @ weights)
         if inertia >= before * (1 - 1e-4):
             break
-        members = (_nearest(distances) == np.arange(n_states)[:, None]) * weights
-        centres, before = ratio(members @ points.values, members @ points.seen, centres), inertia
+        members = (_nearest(distances) == np.arange(len(centres))[:, None]) * weights
+        centres, before = points.means(members, centres), inertia
     return float(f"{inertia:.4g}"), centres
 
 

@@ -18,6 +18,8 @@ from oddsmith.distributions.mixed import to_shares
 from oddsmith.distributions.multivariate import Multivariate
 from oddsmith.errors import DataError
 
+_FEWEST_ROWS = 512
+
 
 @dataclass(frozen=True)
 class Components:
@@ -55,10 +57,14 @@ class Components:
         return shares[:, : len(self)], log_density
 
     def block_rows(self, table: Table) -> int:
-        """Wide covariances take more rows, to repay the cost of merging their statistics."""
-        least = 4 * len(table.numbers) if isinstance(self.numbers, Multivariate) else 0
-        cached = threads.block_rows(table.n_features + 4 * len(self))
-        return min(threads.BLOCK_ROWS, max(cached, least))
+        """Few enough to stay in the cache, and enough to repay merging their statistics."""
+        n_numbers = len(table.numbers)
+        cached = min(threads.BLOCK_ROWS, threads.block_rows(table.n_features + 4 * len(self)))
+        if isinstance(self.numbers, Multivariate):
+            return min(threads.BLOCK_ROWS, max(cached, 4 * n_numbers))
+        if isinstance(self.numbers, Laplace):  # its statistics are large
+            return cached
+        return min(cached, max(_FEWEST_ROWS, threads.block_rows(4 * n_numbers)))
 
     @property
     def _widths(self) -> tuple[int, int]:

@@ -64,7 +64,8 @@ def _describe(model: Mixture, component: int) -> dict[str, Any]:
 def _print_summary(summary: dict[str, Any], model: Mixture) -> None:
     size, shown = summary["n_components"], summary["components"][:_MOST_SHOWN_COMPONENTS]
     chosen = ", chosen by BIC" if model.bics_ else ""
-    terminal.heading(f"{size} component{'s' * (size > 1)} over {summary['rows']:,} rows{chosen}")
+    over = f"{summary['rows']:,} row{'s' * (summary['rows'] > 1)}"
+    terminal.heading(f"{size} component{'s' * (size > 1)} over {over}{chosen}")
     terminal.say("Each number's mean, and each category's commonest level:")
     rows = [["share", *(f"{own['weight']:.1%}" for own in shown)]]
     names = model.feature_names_in_

@@ -55,7 +55,8 @@ def command(job: Job, uncertainty: bool) -> None:
 def _print_summary(holes: Missingness, typical: dict[str, float], categories: list[str]) -> None:
     filled = sorted((c for c in holes.columns if c.name in typical), key=lambda c: -c.missing)
     total = sum(column.missing for column in filled)
-    terminal.heading(f"Filled {total:,} cell{'s' * (total != 1)} in {holes.rows:,} rows")
+    within = f"{holes.rows:,} row{'s' * (holes.rows > 1)}"
+    terminal.heading(f"Filled {total:,} cell{'s' * (total != 1)} in {within}")
     if not filled:
         return
     shown, rows = filled[:_MOST_SHOWN_COLUMNS], []

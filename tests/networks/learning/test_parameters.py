@@ -102,6 +102,12 @@ def test_a_hidden_variable_is_recovered():
     np.testing.assert_allclose(warm.table("p"), tables["p"], atol=0.02)
 
 
+def test_a_table_that_no_row_informs_is_named():
+    with pytest.warns(OddsmithWarning, match="No row observes 'b' or any descendant"):
+        fitted = pair().fit(pl.DataFrame({"a": [*"xxxy"]}), alpha=0)
+    np.testing.assert_allclose(joint(fitted), np.outer([0.75, 0.25], [0.5, 0.5]))
+
+
 def test_a_weight_is_a_repeated_row():
     table = with_holes(car().sample(200, 0), 0.2)
     weights = np.arange(200) % 3

@@ -12,7 +12,7 @@ import numpy as np
 from oddsmith import progress
 from oddsmith.arrays import BoolArray, FloatArray
 from oddsmith.em import Climb, Steps, run_em
-from oddsmith.errors import warn
+from oddsmith.errors import listing, warn
 from oddsmith.estimators.options import check_choice, check_count, check_number, random_generator
 from oddsmith.networks.exact.relevance import ancestors
 from oddsmith.networks.learning import counts
@@ -59,7 +59,13 @@ def fit_cases(model: Model, cases: Cases, fitting: Fitting, quiet: bool = False)
         found = counts.expect(current, cases, schedule)
         return found, found.objective(current, alpha)
 
-    begun = starts(model, observed, cases.codes.max(axis=1) > 0, fitting)
+    seen = cases.codes.max(axis=1) > 0
+    if unlearned := [graph.names[j] for j in np.flatnonzero(~ancestors(graph, seen))]:
+        warn(
+            f"No row observes {listing(unlearned)} or any descendant, so nothing was learned about "
+            "them. Do not rely on their tables, or add their columns."
+        )
+    begun = starts(model, observed, seen, fitting)
     if fitting.method == "gradient":
         return _ascend(expect, begun, fitting)
     steps = Steps(expect, partial(counts.maximize, alpha=alpha))

@@ -127,6 +127,17 @@ def test_a_split_whose_sides_say_the_same_is_collapsed():
     assert TreeRegressor(pruning=None).fit([[0], [0], [1], [1]], [1, 3, 0, 4]).n_leaves_ == 1
 
 
+def test_an_unpruned_tree_keeps_the_odds_that_lopsided_costs_need():
+    X, y = np.repeat([[0], [1]], 500, axis=0), np.repeat([0, 1, 0, 1], [495, 5, 350, 150])
+    proba = TreeClassifier(pruning=None, shrinkage=0).fit(X, y).predict_proba([[0], [1]])
+    np.testing.assert_allclose(proba[:, 1], [0.01, 0.3])
+    wary = Costs({0: {0: 0, 1: 9}, 1: {0: 1, 1: 0}})
+    assert wary.decide(proba, [0, 1]).tolist() == [0, 1]
+    even = Costs({0: {0: 0, 1: 1}, 1: {0: 1, 1: 0}})
+    for model in (TreeClassifier(pruning="mdl"), TreeClassifier(pruning=None, costs=even)):
+        assert model.fit(X, y).n_leaves_ == 1
+
+
 @pytest.mark.parametrize(
     ("options", "validation", "message"),
     [

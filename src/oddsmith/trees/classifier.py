@@ -115,7 +115,10 @@ class TreeClassifier(GrownTree, Classifier):
             outcomes = Outcomes.of(self.costs, frame, training.classes, training.states, weights)
             tree, tally = self._pruned(training, outcomes, validation)
         proba, choices = tally.decided(tree, self.shrinkage)
-        self._tree, kept = tree.cut_at(pruning.agreeing(tree, choices))
+        alike = pruning.agreeing(tree, choices)
+        if self.pruning is None and self.costs is None:  # the odds may yet meet lopsided costs
+            alike &= pruning.within_chance(tree, tally.counts)
+        self._tree, kept = tree.cut_at(alike)
         self._node_rows = tally.counts[kept].sum(axis=1)
         self._node_proba, self._node_actions = proba[kept], choices[kept]
         self._schema, self.classes_ = training.schema, training.classes

@@ -1,7 +1,7 @@
 """Which nodes become leaves: by error on other rows, by description length, or for agreeing."""
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import entr, gammaln
 
 from oddsmith.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from oddsmith.trees import _kernels
@@ -29,6 +29,17 @@ def agreeing(tree: Tree, says: AnyArray) -> BoolArray:
     differs = np.zeros(len(tree))
     differs[tree.inner] = says[right - 1] != says[first_on_right]
     return np.asarray(tree.sum_upward(differs) == 0)
+
+
+def within_chance(tree: Tree, counts: FloatArray) -> BoolArray:
+    """The nodes below which no split moves the class shares by as much as BIC charges for it."""
+    weights, inner = counts.sum(axis=1), tree.inner
+    nats = weights * entr(counts / weights[:, None]).sum(axis=1)
+    saved = nats[inner] - nats[inner + 1] - nats[tree.right[inner]]
+    price = (np.count_nonzero(counts[inner], axis=1) - 1) * np.log1p(weights[inner]) / 2
+    telling = np.zeros(len(tree))
+    telling[inner] = saved > price
+    return np.asarray(tree.sum_upward(telling) == 0)
 
 
 def split_off(

@@ -80,3 +80,13 @@ def test_errors_match_wekas(data_dir):
     errors = [tables.ten_fold_error(NBTree(), *tables.read(data_dir, name)) for name in theirs]
     assert np.mean(errors) <= np.mean(list(theirs.values())) + 0.5
     assert tables.adult_error(NBTree(), data_dir) <= 14.6
+
+
+def test_a_wide_table_judges_fewer_splits_and_still_learns(monkeypatch):
+    judged, losses = [], Smoothing.losses
+    monkeypatch.setattr(Smoothing, "losses", lambda *given: judged.append(1) or losses(*given))
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 200, (3000, 60))
+    y = X[:, 7] % 5
+    assert NBTree(1, categorical="all", min_samples_leaf=1).fit(X, y).score(X, y) > 0.99
+    assert 32 <= len(judged) < 64  # 360 splits are on offer

@@ -14,7 +14,8 @@ from oddsmith.trees.sample import some_rows
 from oddsmith.trees.tree import Planes, Tree, subset_bytes
 
 _MOST_JUDGED_ROWS = 20_000
-_MOST_CANDIDATES = 256
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 32, 256
+_JUDGED_CELLS = 1 << 21  # each candidate costs as much as the tables are large
 _MOST_PER_FEATURE = 6
 _CELLS_WORTH_THREADS = 20_000
 _STANDARD_ERRORS = 2.0  # by which a split must lower the loss
@@ -105,7 +106,8 @@ def _candidates(rows: BinnedRows, n_categorical: int, least: float) -> list[_Spl
                 purity = ((sides**2).sum(axis=1) / sides.sum(axis=1)).sum()
                 ranked.append((purity, _Split(feature, left)))
     ranked.sort(key=lambda pair: -pair[0])
-    return [split for _, split in ranked[:_MOST_CANDIDATES]]
+    most = np.clip(_JUDGED_CELLS // counts.size, _FEWEST_CANDIDATES, _MOST_CANDIDATES)
+    return [split for _, split in ranked[:most]]
 
 
 def _level_splits(by_code: FloatArray) -> Iterator[BoolArray]:

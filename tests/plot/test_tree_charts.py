@@ -7,7 +7,16 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
-from oddsmith import DataError, NaiveBayes, NBTree, TreeClassifier, TreeRegressor, plot
+from oddsmith import (
+    Costs,
+    DataError,
+    Decider,
+    NaiveBayes,
+    NBTree,
+    TreeClassifier,
+    TreeRegressor,
+    plot,
+)
 from oddsmith.plot import style
 
 
@@ -72,7 +81,29 @@ def test_what_cannot_be_drawn_is_named(loans, ax):
         plot.tree(model, max_depth=30, ax=ax)
     with pytest.raises(DataError, match="NaiveBayes is no tree"):
         plot.tree(NaiveBayes(), ax=ax)
+    with pytest.raises(DataError, match="needs a classifier"):
+        plot.boundary(TreeRegressor(), loans[0], columns=["Income", "Age"], ax=ax)
     with pytest.raises(DataError, match="two columns"):
         plot.boundary(model, loans[0], ax=ax)
     with pytest.raises(DataError, match="Did you mean 'Income'"):
         plot.boundary(model, loans[0], columns=["Incom", "Age"], ax=ax)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, pl.DataFrame])
+@pytest.mark.parametrize("wrap", [lambda model: model, Decider])
+def test_numbers_fitted_as_categories_are_drawn_as_levels(convert, wrap, ax):
+    codes = np.arange(200) % 4
+    X = convert(np.column_stack([10 * codes, np.linspace(0, 1, 200)]))
+    plot.boundary(wrap(TreeClassifier(categorical=[0])).fit(X, codes % 2), X, ax=ax)
+    places = {tick.get_text(): tick.get_position()[0] for tick in ax.get_xticklabels()}
+    shades = [shade_at(ax, places[level], 0.5) for level in ("0", "10", "20", "30")]
+    assert shades == [to_rgba(style.colour(k)) for k in (0, 1, 0, 1)]
+
+
+def test_classes_keep_their_colours_beside_actions(ax):
+    X = np.random.default_rng(0).uniform(-1, 1, (100, 2))
+    y = np.where(X[:, 0] > 0, "good", "bad")
+    costs = Costs({"approve": {"good": 0, "bad": 5}, "decline": {"good": 1, "bad": 0}})
+    plot.boundary(TreeClassifier(costs=costs).fit(X, y), X, y, ax=ax)
+    keys = [text.get_text() for text in ax.get_legend().texts]
+    assert keys == ["bad", "good", "approve", "decline"]

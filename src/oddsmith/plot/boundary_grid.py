@@ -12,6 +12,7 @@ from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.data.columns import is_from
 from oddsmith.data.frame import Frame
 from oddsmith.data.names import label_text
+from oddsmith.data.schema import Schema
 from oddsmith.errors import DataError
 
 MAX_AXIS_LEVELS = 50
@@ -27,11 +28,11 @@ class Axis:
     examples: IntArray | None = None  # for each level, a row that holds it
 
     @classmethod
-    def of(cls, frame: Frame, position: int, resolution: int) -> Axis:
+    def of(cls, frame: Frame, position: int, kind: str, resolution: int) -> Axis:
         name = frame.names[position]
-        if frame.kind(position) == "date":
+        if kind == "date":
             raise DataError(f"Column {name!r} holds dates. Draw numbers or categories.")
-        if frame.kind(position) == "number":
+        if kind == "number":
             values = frame.numbers(position).astype(np.float64)
             if not len(known := values[np.isfinite(values)]):
                 raise DataError(f"Column {name!r} is empty, so it has no range to draw.")
@@ -53,6 +54,18 @@ class Axis:
         return self.points[0] - half, self.points[-1] + half
 
 
+def kinds_as_fitted(model: Any, frame: Frame) -> list[str]:
+    """Numbers that the model took as categories mean nothing between the values that it saw."""
+    kinds: list[str] = [frame.kind(position) for position in range(len(frame.names))]
+    schema = getattr(getattr(model, "classifier_", model), "_schema", None)
+    if not isinstance(schema, Schema):
+        return kinds
+    names = frame.names if frame.named and schema.named else schema.names
+    categories = {column.name for column in schema.columns if column.kind == "category"}
+    coded = {position for position, name in enumerate(names) if name in categories}
+    return ["category" if position in coded else kind for position, kind in enumerate(kinds)]
+
+
 def chosen_pair(frame: Frame, columns: Sequence[Any] | None) -> list[int]:
     if not len(frame):
         raise DataError("X has no rows, so there is no range to draw.")
@@ -63,7 +76,7 @@ def chosen_pair(frame: Frame, columns: Sequence[Any] | None) -> list[int]:
     return positions
 
 
-def grid_table(frame: Frame, across: Axis, up: Axis) -> Any:
+def grid_table(frame: Frame, kinds: list[str], across: Axis, up: Axis) -> Any:
     """In the user's own library, with `across` changing fastest."""
     up_steps, across_steps = np.indices((len(up.points), len(across.points))).reshape(2, -1)
     swept = {across.position: (across, across_steps), up.position: (up, up_steps)}
@@ -76,7 +89,7 @@ def grid_table(frame: Frame, across: Axis, up: Axis) -> Any:
                 return axis.points[steps]
             rows = axis.examples[steps]
         else:
-            rows = np.full(len(up_steps), _typical_row(frame, position))
+            rows = np.full(len(up_steps), _typical_row(frame, position, kinds[position]))
         column = frame.column(position)
         return column.array.take(rows) if is_pandas else column[rows]
 
@@ -86,9 +99,8 @@ def grid_table(frame: Frame, across: Axis, up: Axis) -> Any:
     return type(frame.native)(dict(zip(frame.native.columns, columns, strict=True)))
 
 
-def _typical_row(frame: Frame, position: int) -> int:
+def _typical_row(frame: Frame, position: int, kind: str) -> int:
     """A row that holds the column's median, or its commonest level."""
-    kind = frame.kind(position)
     if kind == "category":
         codes = frame.labels([position])[0].codes
         return int(np.argmax(codes == np.bincount(codes, codes > 0).argmax()))

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb, to_rgba
 from matplotlib.patches import Patch
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from oddsmith.arrays import FloatArray, IntArray
@@ -21,7 +21,7 @@ from oddsmith.data.target import read_labels
 from oddsmith.errors import DataError
 from oddsmith.estimators.options import check_count
 from oddsmith.plot import style
-from oddsmith.plot.boundary_grid import Axis, chosen_pair, grid_table
+from oddsmith.plot.boundary_grid import Axis, chosen_pair, grid_table, kinds_as_fitted
 from oddsmith.trees import rules
 from oddsmith.trees.base import TreeShaped
 from oddsmith.trees.tree import Tree
@@ -105,12 +105,17 @@ def boundary(
     ax : matplotlib Axes, optional
     """
     check_count("resolution", resolution, 2, 2000)
+    if hasattr(model, "__sklearn_tags__") and is_regressor(model):
+        raise DataError(f"{type(model).__name__} predicts numbers. A boundary needs a classifier.")
     frame = as_frame(X)
-    across, up = (Axis.of(frame, position, resolution) for position in chosen_pair(frame, columns))
-    said = read_labels(model.predict(grid_table(frame, across, up)), "predictions", None)
+    pair, kinds = chosen_pair(frame, columns), kinds_as_fitted(model, frame)
+    across, up = (Axis.of(frame, position, kinds[position], resolution) for position in pair)
+    said = read_labels(model.predict(grid_table(frame, kinds, across, up)), "predictions", None)
     truth = None if y is None else read_labels(y, "y", len(frame))
     known = [*said.present(), *(truth.present() if truth else [])]
     names = in_natural_order(set(map(label_text, known)))
+    classes = set(map(label_text, getattr(model, "classes_", ())))
+    names.sort(key=lambda name: name not in classes)  # small points need the clearest colours
 
     def numbered(labels: Labels) -> IntArray:
         lookup = {name: number for number, name in enumerate(names)}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
@@ -164,3 +164,9 @@ def test_bad_arguments(arguments, options, message):
 def test_bad_sweeps(parameter, values, message):
     with pytest.raises(DataError, match=message):
         theory.complexity_sweep(polynomial(1), SINE, parameter=parameter, values=values)
+
+
+def test_a_rare_class_is_never_lost_from_a_sample_of_two_classes():
+    X, y = uniform(30, np.random.default_rng(0)), np.arange(30) < 2
+    result = theory.bias_variance(LogisticRegression(C=0.01), X, y, n_rounds=40)
+    assert result.error == pytest.approx(2 / 30)  # it always says the common class

@@ -82,9 +82,14 @@ class Bootstrap:
     def rounds(self, count: int, rng: np.random.Generator) -> Iterator[Round]:
         units = self.pool.units()
         n_units = int(units.max()) + 1
+        y = self.pool.y
+        has_classes = self.pool.loss != "squared" and (y != y[0]).any()
         for _ in range(count):
-            copies = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
-            drawn = rng.permutation(np.repeat(np.arange(len(units)), copies[units]))
+            while True:  # many classifiers refuse a sample of one class
+                copies = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+                drawn = rng.permutation(np.repeat(np.arange(len(units)), copies[units]))
+                if not has_classes or (y[drawn] != y[drawn[0]]).any():
+                    break
             rows = np.arange(len(self.test))
             if self.test_units is not None:
                 rows = rows[copies[self.test_units] == 0]

@@ -105,3 +105,8 @@ def test_any_table_type_gives_the_same_for_few_fits(loans):
 def test_bad_arguments(options, message):
     with pytest.raises(DataError, match=message):
         theory.learning_curve(DummyRegressor(), *draw(30, 1), **options)
+
+
+def test_a_small_table_gets_samples_that_an_estimator_can_fit():
+    curve = theory.learning_curve(KNeighborsRegressor(), *draw(60, 2))
+    assert curve.rows.tolist() == [10, 10, 12, 24, 48]

@@ -70,7 +70,8 @@ def learning_curve(
         It is copied, and stays as it is.
     X, y : table, array
     sizes : sequence of float
-        Two or more shares of the rows that a split leaves for training.
+        Two or more shares of the rows that a split leaves for training. A sample of under ten
+        rows is enlarged, as far as a quarter of those.
     n_splits : int
         Each holds out a different fifth of the rows, or a smaller share if there are over five.
     loss : {"auto", "log", "zero_one", "squared"}
@@ -137,7 +138,8 @@ def _nested_samples(pool: Trials, shares: FloatArray, rng: np.random.Generator) 
         order = np.argsort(places, kind="stable")
         firsts = order[np.unique(pool.y[order], return_index=True)[1]]
         places[np.isin(units, units[firsts])] = -1
-    return [np.flatnonzero(places < max(2, round(share * n_units))) for share in shares]
+    least = np.clip(n_units // 4, 2, _LEAST_UNITS)  # many estimators refuse a handful of rows
+    return [np.flatnonzero(places < max(least, round(share * n_units))) for share in shares]
 
 
 def _gain(

@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 import oddsmith
 from oddsmith import DataError, TooLargeError, theory
@@ -87,6 +88,14 @@ def test_adjacent_floats_are_kept_apart():
 def test_works_in_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), BoxVersionSpace())
     assert cross_val_score(pipeline, *cube(1000, 3, 0.6)).mean() > 0.97
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_checks_fail_only_on_rows_that_no_box_fits():
+    results = check_estimator(BoxVersionSpace(), on_fail=None)
+    errors = [result["exception"] for result in results if result["status"] == "failed"]
+    assert all("No box fits" in str(error.__context__ or error) for error in errors)
+    assert len(errors) < len(results) / 2
 
 
 def test_the_pac_bound_holds_for_the_learned_box():

@@ -50,6 +50,14 @@ def test_a_table_gets_an_answer_for_each_row(cli, tmp_path):
     assert out["call"][-1] == "007"
 
 
+def test_a_table_that_holds_the_answer_gets_a_warning(cli, tmp_path):
+    asked = ("network", "query", CAR, "battery", "--table", "calls.csv")
+    (tmp_path / "calls.csv").write_text("Battery,starts\nflat,no\n,no\n")
+    assert "counts as evidence" in cli(*asked).stderr
+    (tmp_path / "calls.csv").write_text("Battery,starts\n,no\n")
+    assert not cli(*asked).stderr
+
+
 def test_a_state_may_hold_an_equals_sign_and_cannot_drive_the_terminal(cli):
     oddsmith.save(BayesianNetwork({"a": [">=5", "\x1b[2J"]}), "odd.odds")
     text = cli("network", "query", "odd.odds", "-e", "a=>=5").stdout

@@ -17,7 +17,7 @@ from oddsmith.cli.working import working
 from oddsmith.costs.costs import Costs, table_of
 from oddsmith.data.columns import Kind
 from oddsmith.data.frame import Frame
-from oddsmith.errors import DataError, listing
+from oddsmith.errors import DataError, listing, warn
 from oddsmith.networks.network import BayesianNetwork
 from oddsmith.readers.options import ReadOptions
 
@@ -156,6 +156,11 @@ def _answer_rows(
     frame, states = Frame(rows), network.states(name)
     if twice := [variable for variable in known if frame.find(variable) is not None]:
         raise DataError(f"{listing(twice)} is both a column and --evidence. Keep one.")
+    if (own := frame.find(name)) is not None and rows.to_series(own).is_not_null().any():
+        warn(
+            f"The table has a column for {name!r}, which counts as evidence: a row that fills it "
+            "gets that state with certainty. To predict it, remove or rename the column."
+        )
     constants = [
         pl.Series(variable, [state] * len(rows), pl.String) for variable, state in known.items()
     ]

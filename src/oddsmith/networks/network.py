@@ -172,8 +172,9 @@ class BayesianNetwork:
     def query_rows(self, variable: str, table: Any, *, n_jobs: int | None = None) -> FloatArray:
         """The variable's posterior under each row's evidence, shaped (rows, states).
 
-        Empty cells and absent columns are unobserved, and other columns are not used. A row of
-        impossible evidence is NaN, and a warning names it.
+        Empty cells and absent columns are unobserved, and other columns are not used. The
+        variable's own column is evidence too, so drop it to predict it. A row of impossible
+        evidence is NaN, and a warning names it.
         """
         target = self._position(variable)
         with threads.limit(n_jobs):

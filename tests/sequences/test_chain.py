@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from oddsmith import threads
 from oddsmith.sequences.chain import Chain
 from oddsmith.sequences.spans import Span
 from oddsmith.vectors import pad_states
@@ -65,6 +66,26 @@ def test_best_paths_among_countless_ties():
     chain = Chain(np.zeros(4), np.zeros((4, 4)))
     (found,) = chain.best_paths(scorer_of(np.zeros((200, 4))), Span.of([200]), 5)
     assert len({tuple(path) for path, _ in found}) == 5
+
+
+@pytest.mark.parametrize("leaving", [0.0, 1e-40, 0.3])
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_long_best_path_is_that_of_the_plain_recursion(leaving, n_jobs):
+    """The seldomer a state is left, the further back a late row can change the path."""
+    random, n_states = np.random.default_rng(0), 64
+    moves = (1 - leaving) * np.eye(n_states) + leaving * random.dirichlet(np.ones(64), n_states)
+    chain, span = Chain.of(np.full(n_states, 1 / n_states), moves), Span.of([5, 0, 12_300])
+    scores = random.normal(size=(span.n_rows, n_states))
+    with threads.limit(n_jobs):
+        path, tops = chain.best_path(scorer_of(scores), span)
+    for at in (0, 2):
+        own, states = span.split(scores)[at], span.split(path)[at]
+        best = chain.log_start + own[0]
+        for row in own[1:]:
+            best = (best[:, None] + chain.log_transitions).max(axis=0) + row
+        steps = chain.log_transitions[states[:-1], states[1:]].sum()
+        reached = chain.log_start[states[0]] + steps + own[np.arange(len(own)), states].sum()
+        assert_allclose([reached, tops[at]], best.max(), rtol=1e-10)
 
 
 def test_a_state_that_underflowed_can_come_back():

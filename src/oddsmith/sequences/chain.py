@@ -22,6 +22,7 @@ Scorer: TypeAlias = Callable[[slice], FloatArray]
 
 MAX_STATES = 2_000
 _PIECE_CELLS = 1 << 18
+_LEAST_STRETCH, _LOOK_AHEAD = 4_096, 128  # rows, for the best path through a long sequence
 _SURE_FACTOR = 1e-35  # when no factor is smaller, the floors cannot matter to a forward pass
 
 
@@ -92,6 +93,13 @@ class Chain:
 
     def best_path(self, scorer: Scorer, span: Span) -> tuple[IntArray, FloatArray]:
         """Each row's state on the best path, and each path's score."""
+        size = max(self.piece_rows, _LEAST_STRETCH)
+        if len(span) and span.lengths[-1] > 2 * size:  # a piece's other sequences are shorter
+            path, tops = self.best_path(scorer, Span(span.offsets[:-1], span.first))
+            whole = np.empty(span.n_rows, dtype=np.int64)
+            whole[: len(path)] = path
+            top = self._long_path(scorer, int(span.offsets[-2]), size, whole[len(path) :])
+            return whole, np.append(tops, top)
         scores = self._scores(scorer, span)
         tops = self._viterbi(scores, span)
         return self._trace(scores, span), tops
@@ -110,14 +118,53 @@ class Chain:
             for best, top in zip(span.split(scores), tops.tolist(), strict=True)
         ]
 
+    def _long_path(self, scorer: Scorer, first: int, size: int, path: IntArray) -> float:
+        """Fill `path` a stretch at a time, to spare a table of every row. Gives its score.
+
+        Each stretch is traced from a guess a little past its end. The seams are then checked from
+        the last one back, and a stretch that was guessed wrongly is done again.
+        """
+        stretches, total = threads.blocks(len(path), size), 0.0
+        starts, ends = [self._log_start], []
+
+        def score(rows: slice) -> FloatArray:
+            return scorer(
+                slice(first + rows.start, first + min(rows.stop + _LOOK_AHEAD, len(path)))
+            )
+
+        def trace(rows: slice, best: FloatArray) -> None:
+            path[rows] = self._trace(best, Span.of([len(best)]))[:size]
+
+        for at in range(0, len(stretches), threads.thread_count()):
+            wave = stretches[at : at + threads.thread_count()]
+            tables = threads.map_tasks(score, wave)
+            for table in tables:
+                own, ahead = table[:size], table[size:]
+                total += self._climb(own, Span.of([len(own)]), starts[-1])[0]
+                ends.append(own[-1].copy())
+                starts.append((self._log_arrivals + own[-1]).max(axis=1))
+                self._climb(ahead, Span.of([len(ahead)]), starts[-1])
+            threads.map_tasks(lambda job: trace(*job), zip(wave, tables, strict=True))
+        for rows, start, end in reversed(list(zip(stretches[:-1], starts, ends, strict=False))):
+            options = end + self._log_arrivals[path[rows.stop]]
+            if options[path[rows.stop - 1]] < options.max():
+                best = score(rows)[:size]
+                self._climb(best, Span.of([size]), start)
+                best[-1] = options
+                trace(rows, best)
+        return float(total + ends[-1].max())
+
     def _viterbi(self, scores: FloatArray, span: Span) -> FloatArray:
         """The best path's score for each sequence. `scores` becomes what `_trace` needs."""
-        tops, filled = np.empty(len(span)), span.lengths > 0
-        _kernels.viterbi(
-            self._lanes, scores, span.local, self._log_start, self._log_departures, tops
-        )
+        tops, filled = self._climb(scores, span, self._log_start), span.lengths > 0
         tops[filled] += scores[span.local[1:][filled] - 1].max(axis=1)
         return tops
+
+    def _climb(self, scores: FloatArray, span: Span, log_start: FloatArray) -> FloatArray:
+        """Make `scores` those of the best path to each state, less the shifts that this gives."""
+        shifts = np.empty(len(span))
+        _kernels.viterbi(self._lanes, scores, span.local, log_start, self._log_departures, shifts)
+        return shifts
 
     def _trace(self, best: FloatArray, span: Span) -> IntArray:
         path = np.empty(span.n_rows, dtype=np.int64)

@@ -153,7 +153,7 @@ def test_filtering_step_by_step_equals_filtering_at_once():
 
 def test_samples_follow_the_model_and_its_forecast():
     model = HMM.from_parameters(START, MOVES, means=MEANS, covariances=VARIANCES)
-    X, states = model.sample(40_000, random_state=1)
+    X, states = model.sample(n=40_000, random_state=1)
     pairs = np.histogram2d(states[:-1], states[1:], bins=3)[0]
     assert_allclose(pairs / pairs.sum(axis=1, keepdims=True), MOVES, atol=0.015)
     assert_allclose(model.stationary_ @ MOVES, model.stationary_)

@@ -168,16 +168,16 @@ class FittedHMM(TableEstimator):
         }
         return Forecast(states, mean, np.sqrt(variance), probabilities)
 
-    def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Any, AnyArray]:
-        """One random sequence, and its states.
+    def sample(self, n: int = 1, random_state: Any = None) -> tuple[Any, AnyArray]:
+        """One random sequence of `n` steps, and its states.
 
         It is an array if the model's columns have no names, and else a polars DataFrame.
         `random_state` defaults to the model's own.
         """
         parameters = self._parameters()
-        check_count("n_samples", n_samples, 1, MAX_STEPS // self.n_features_in_)
+        check_count("n", n, 1, MAX_STEPS // self.n_features_in_)
         random = random_generator(self.random_state if random_state is None else random_state)
-        path = walk(parameters.start, parameters.transitions, n_samples, random)
+        path = walk(parameters.start, parameters.transitions, n, random)
         return self._as_table(
             drawn_table(self._schema, draw(self._emissions, path, random))
         ), self.states_[path]

@@ -150,3 +150,20 @@ def test_german_credit_at_five_to_one(data_dir):
     folds = PredefinedSplit(np.arange(len(table)) % 10)
     X, y = table.drop("class"), table["class"]
     assert -cross_val_score(AutoClassifier(), X, y, cv=folds, scoring=costs.scorer()).mean() <= 0.56
+
+
+def test_a_hole_that_fitting_never_met_is_averaged_over():
+    X, y, _ = drawn("rule", 3000, seed=0, n_columns=3)
+    model = AutoClassifier().fit(X, y)
+    fresh, truth, _ = drawn("rule", 4000, seed=1, n_columns=3)
+    fresh[:, 1] = np.nan
+    proba, parts = model.predict_proba(fresh), model.explain(fresh)
+    # The rule holds where x1 > -0.5, which is 69% of the rows.
+    summed_out = np.where(
+        (fresh[:, 0] > 0) & (fresh[:, 2] < 0.5), 0.69 * expit(4) + 0.31 * expit(-2), expit(-2)
+    )
+    assert log_loss(truth, proba) < log_loss(truth, summed_out) + 0.08
+    assert not parts.contributions[:, 1].any()
+    np.testing.assert_allclose(
+        softmax(parts.baseline + parts.contributions.sum(axis=1), axis=1), proba, atol=1e-12
+    )

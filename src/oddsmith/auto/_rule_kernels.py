@@ -7,7 +7,7 @@ test, and makes them leaf s + 1. A test is a bit for each code.
 import numpy as np
 
 from oddsmith import simd
-from oddsmith.arrays import AnyArray, CodeArray, FloatArray, IntArray
+from oddsmith.arrays import AnyArray, BoolArray, CodeArray, FloatArray, IntArray
 from oddsmith.compiling import kernel
 from oddsmith.simd import LANES
 
@@ -102,25 +102,38 @@ def add_tree_contributions(
     splits: AnyArray,
     tests: CodeArray,
     steps: FloatArray,
+    sides: FloatArray,
+    averaged: BoolArray,
+    places: IntArray,
     terms: FloatArray,
 ) -> None:
-    """Credit each split's feature with `steps[split, passed]` for the rows that it divides."""
-    leaves = np.empty(len(terms), np.uint8)
+    """Credit each split's `steps[split, passed]` to the place in `terms` that its feature has.
+
+    A hole in an `averaged` feature goes both ways, as the fitting rows did, and earns nothing.
+    """
+    following, first = np.empty((256, 2), np.int64), np.empty(256, np.int64)
+    pending, masses = np.empty(256, np.int64), np.empty(256)
     for tree in range(len(starts) - 1):
-        own = slice(starts[tree], starts[tree + 1])
-        find_leaves(codes, 0, splits[own], tests[own], leaves)
-        # Each leaf's last split, and each split's last one before it, give a path to climb.
-        last, before = (
-            np.full(own.stop - own.start + 1, -1),
-            np.empty(own.stop - own.start, np.int64),
-        )
-        for s in range(len(before)):
-            old = splits[own.start + s, LEAF]
-            before[s], last[old], last[s + 1] = last[old], 2 * s, 2 * s + 1
+        start, first[:] = starts[tree], -1  # each leaf's earliest split so far, from the last back
+        for s in range(starts[tree + 1] - start - 1, -1, -1):
+            old = splits[start + s, LEAF]
+            following[s, 0], following[s, 1], first[old] = first[old], first[s + 1], s
         for row in range(len(terms)):
-            turn = last[leaves[row]]
-            while turn >= 0:
-                split = own.start + turn // 2
+            s, mass, waiting = first[0], 1.0, 0
+            while s >= 0 or waiting:
+                if s < 0:
+                    waiting -= 1
+                    s, mass = pending[waiting], masses[waiting]
+                    continue
+                split = start + s
+                feature = splits[split, FEATURE]
+                code = np.int64(codes[feature, row])
+                if code == 0 and averaged[feature]:
+                    moved = sides[split, 1] / max(sides[split, 0] + sides[split, 1], 1e-300)
+                    pending[waiting], masses[waiting] = following[s, 1], mass * moved
+                    s, mass, waiting = following[s, 0], mass * (1 - moved), waiting + 1
+                    continue
+                passed = (np.int64(tests[split, code >> 5]) >> (code & 31)) & 1
                 for output in range(terms.shape[2]):
-                    terms[row, splits[split, FEATURE], output] += steps[split, turn % 2, output]
-                turn = before[turn // 2]
+                    terms[row, places[feature], output] += mass * steps[split, passed, output]
+                s = following[s, passed]

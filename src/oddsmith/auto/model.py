@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from oddsmith import threads
-from oddsmith.arrays import FloatArray
+from oddsmith.arrays import BoolArray, FloatArray
 from oddsmith.auto._rule_kernels import FEATURE
 from oddsmith.auto.grid import Grid
 from oddsmith.auto.pool import class_scores
@@ -50,7 +51,7 @@ class PooledModel:
     def scores(self, batch: Batch) -> FloatArray:
         """(rows, classes)."""
         codes = self.grid.codes(batch)
-        outputs = self.tables.scores(self.grid, codes) + self.rules.scores(codes)
+        outputs = self.tables.scores(self.grid, codes) + self.rules.scores(codes, self._never_empty)
         return class_scores(outputs + self.quadratic.scores(codes) if self.quadratic else outputs)
 
     def contributions(self, table: Table) -> FloatArray:
@@ -60,9 +61,14 @@ class PooledModel:
         def fill(rows: slice) -> None:
             codes = self.grid.codes(table.batch(rows))
             self.tables.add_contributions(self.grid, codes, terms[rows])
-            self.rules.add_contributions(codes, terms[rows])
+            self.rules.add_contributions(codes, terms[rows], self._never_empty)
             if self.quadratic:
                 terms[rows, self.quadratic.features] += self.quadratic.contributions(codes)
 
         threads.map_blocks(fill, len(table), 1024)
         return class_scores(terms)
+
+    @cached_property
+    def _never_empty(self) -> BoolArray:
+        """The features of which no rule can know what a hole means."""
+        return np.array([shares[0] == 0 for shares in self.grid.weights])

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from oddsmith.arrays import AnyArray, CodeArray, FloatArray, IntArray
+from oddsmith.arrays import AnyArray, BoolArray, CodeArray, FloatArray, IntArray
 from oddsmith.auto import _rule_kernels as kernels
 from oddsmith.vectors import pad_states
 
@@ -62,22 +62,33 @@ class Rules:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def scores(self, codes: CodeArray) -> FloatArray:
-        """(rows, outputs)."""
+    def scores(self, codes: CodeArray, averaged: BoolArray | None = None) -> FloatArray:
+        """(rows, outputs). A hole in an `averaged` feature takes both sides of each split."""
+        n_outputs = self.values.shape[1]
         scores = np.zeros((codes.shape[1], self._values.shape[1]))
-        if len(self):
-            kernels.add_tree_scores(
-                codes, self.starts, self.splits, self.tests, self._values, scores
-            )
-        return scores[:, : self.values.shape[1]]
+        if not len(self):
+            return scores[:, :n_outputs]
+        kernels.add_tree_scores(codes, self.starts, self.splits, self.tests, self._values, scores)
+        if averaged is not None and len(rows := np.flatnonzero(~codes[averaged].all(axis=0))):
+            sums, places = np.zeros((len(rows), 1, n_outputs)), np.zeros(len(codes), np.int64)
+            self._walk(codes.take(rows, axis=1), averaged, places, sums)
+            scores[rows, :n_outputs] = sums[:, 0]
+        return scores[:, :n_outputs]
 
-    def add_contributions(self, codes: CodeArray, terms: FloatArray) -> None:
+    def add_contributions(
+        self, codes: CodeArray, terms: FloatArray, averaged: BoolArray | None = None
+    ) -> None:
         """Onto (rows, features, outputs) `terms`: each split credits its feature with its step."""
         if len(self):
-            steps = self.steps[0]
-            kernels.add_tree_contributions(
-                codes, self.starts, self.splits, self.tests, steps, terms
-            )
+            averaged = np.zeros(len(codes), dtype=bool) if averaged is None else averaged
+            self._walk(codes, averaged, np.arange(len(codes)), terms)
+
+    def _walk(
+        self, codes: CodeArray, averaged: BoolArray, places: IntArray, terms: FloatArray
+    ) -> None:
+        kernels.add_tree_contributions(
+            codes, self.starts, self.splits, self.tests, *self.steps, averaged, places, terms
+        )
 
     @cached_property
     def steps(self) -> tuple[FloatArray, FloatArray]:

@@ -167,3 +167,9 @@ def test_a_hole_that_fitting_never_met_is_averaged_over():
     np.testing.assert_allclose(
         softmax(parts.baseline + parts.contributions.sum(axis=1), axis=1), proba, atol=1e-12
     )
+
+
+@pytest.mark.filterwarnings("error")
+def test_values_at_both_ends_of_the_floats():
+    X = np.tile([-1.7e308, 0, 1.7e308], 30)[:, None]
+    assert AutoClassifier().fit(X, X[:, 0] > 0).predict(X[:3]).tolist() == [False, False, True]

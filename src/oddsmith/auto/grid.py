@@ -14,6 +14,7 @@ from oddsmith.data.table import Batch, Table
 FINE_BINS = 255
 COARSE_CODES = 16  # with "missing", so that a pair's cell fits in a byte
 _MOST_BINNED_ROWS = 200_000
+_FARTHEST = 1e307  # leaves room to extrapolate without overflow
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Grid:
 
     def centres(self, feature: int) -> FloatArray:
         """A typical value for each fine bin of a numeric feature."""
-        edges = self.bins.edges[feature - self.n_categorical]
+        edges = self.bins.edges[feature - self.n_categorical].clip(-_FARTHEST, _FARTHEST)
         if len(edges) < 2:
             return np.arange(len(edges) + 1.0)
         ends = np.concatenate([[2 * edges[0] - edges[1]], edges, [2 * edges[-1] - edges[-2]]])

@@ -92,6 +92,23 @@ def test_rows_with_holes_give_the_true_skeleton():
     assert skeleton(BayesianNetwork.learn(table)) == skeleton(car())
 
 
+def test_mostly_empty_rows_give_the_true_edges_and_no_others():
+    chain = {"b": "a", "c": "b", "d": "c", "e": "d"}
+    rows = 0.1 + 0.6 * np.eye(4)
+    tables = {name: rows if name in chain else [0.25] * 4 for name in "abcdexyz"}
+    truth = BayesianNetwork(dict.fromkeys(tables, range(4)), chain, tables)
+    learned = BayesianNetwork.learn(with_holes(truth.sample(2000, 0), 0.7))
+    assert skeleton(learned) == skeleton(truth)
+
+
+def test_rows_with_holes_may_have_more_states_than_can_be_paired(monkeypatch):
+    monkeypatch.setattr("oddsmith.distributions.pairs.MAX_PAIR_CELLS", 1)
+    table = with_holes(car().sample(500, 0), 0.1)
+    with pytest.raises(TooLargeError):
+        BayesianNetwork.learn(table, method="chow-liu")
+    assert BayesianNetwork.learn(table).edges
+
+
 def test_neither_row_order_nor_weights_nor_threads_change_the_graph():
     table = car().sample(2000, 0)
     expected = BayesianNetwork.learn(table)

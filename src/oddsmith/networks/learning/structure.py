@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from oddsmith.arrays import IntArray
+from oddsmith.errors import TooLargeError
 from oddsmith.networks.exact.rows import drawn_completion
 from oddsmith.networks.graph import Graph
 from oddsmith.networks.learning.cases import Cases
@@ -31,7 +33,7 @@ def _structural_em(bare: Graph, cases: Cases, search: Search) -> Edges:
 
     Scoring each family on just the rows that observe it would compare scores of different rows.
     """
-    edges, starts = search.required, [search.required]
+    edges, starts = _first_forest(bare.sizes, cases, search), [search.required]
     for seed in range(_MOST_ROUNDS):
         unfitted = Model.uniform(_with_edges(bare, edges))
         model = fit_cases(unfitted, cases, _ROUGH_FIT, quiet=True).parameters
@@ -40,6 +42,28 @@ def _structural_em(bare: Graph, cases: Cases, search: Search) -> Edges:
         if np.array_equal(previous | previous.T, edges | edges.T):
             break
         starts = [edges, search.required]
+    return edges
+
+
+def _first_forest(sizes: IntArray, cases: Cases, search: Search) -> Edges:
+    """The edges of the likeliest tree that raise the score on the rows that observe both ends.
+
+    The first draws come from it. Independent draws would dilute each dependence, and with many
+    holes the search would never find it again.
+    """
+    none = np.zeros_like(search.required)
+    try:
+        edges = likeliest_tree(sizes, cases, replace(search, required=none, forbidden=none))
+    except TooLargeError:  # too many states to count in pairs
+        return none
+    for pair in np.argwhere(edges):
+        codes = cases.codes[pair]
+        both = codes.all(axis=0) & (cases.weights > 0)
+        if both.any():
+            scores = Scores(sizes[pair], Cases(codes[:, both], cases.weights[both]), search)
+            if scores.family(0, (1,)) > scores.family(0, ()):
+                continue
+        edges[tuple(pair)] = False
     return edges
 
 

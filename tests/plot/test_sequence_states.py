@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -23,6 +24,20 @@ def test_bands_cover_the_runs_of_each_state(model):
     assert spans == {r"\$x": [(2.5, 6)], "a": [(1, 2.5), (6, 7)]}
     assert np.array_equal(ax.lines[0].get_ydata(), TABLE["flow"])
     ax.figure.draw_without_rendering()
+
+
+@pytest.mark.parametrize(
+    ("index", "label", "ends"),
+    [
+        (pd.Index(TABLE["year"], name="year"), "year", (1, 7)),
+        (pd.date_range("1970-01-11", periods=5), "", (10, 14)),
+        (pd.date_range("1970-01-11", periods=5, tz="UTC", name="day"), "day", (10, 14)),
+        (pd.Index([3, 1, 2, 5, 4], name="id"), "step", (0, 4)),
+    ],
+)
+def test_a_pandas_index_is_the_time(model, index, label, ends):
+    ax = plot.states(model, pd.DataFrame(TABLE, index), ax=Figure().subplots())
+    assert (ax.get_xlabel(), ax.get_xlim()) == (label, ends)
 
 
 def test_a_categorical_column_shows_its_levels(model):

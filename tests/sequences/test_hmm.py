@@ -336,3 +336,8 @@ def test_fixed_emissions_hold_on_a_flat_stretch():
     model = HMM(2, **given).fit(np.full(5, 5.0))
     assert model.score([5.0]) == pytest.approx(stats.norm.logpdf(0))
     assert model.predict([5.0]).tolist() == [1]
+
+
+def test_n_components_is_not_silently_taken_for_the_states():
+    with pytest.warns(OddsmithWarning, match="n_states=2"):
+        HMM(n_components=3).fit(np.arange(20.0))

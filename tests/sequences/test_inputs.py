@@ -51,6 +51,14 @@ def test_other_forms(X, n_columns, lengths, shape):
 def test_a_list_that_may_be_rows_is_pointed_out():
     with pytest.warns(OddsmithWarning, match="5 sequences of 2 steps"):
         read_sequences(ROWS.tolist())
+    with pytest.warns(OddsmithWarning, match="30 sequences of 6 steps"):
+        read_sequences(np.ones((30, 6)).tolist())
+
+
+def test_a_pandas_row_is_one_step():
+    table = pd.DataFrame({"day": [1, 2], "flow": [0.5, np.nan], "kind": ["x", "y"]})
+    rows = [read_sequences(row, n_columns=2).frame.native.to_dicts() for _, row in table.iterrows()]
+    assert rows == [[{"day": 1, "flow": 0.5, "kind": "x"}], [{"day": 2, "flow": None, "kind": "y"}]]
 
 
 def test_lengths_may_repeat_what_a_list_says():

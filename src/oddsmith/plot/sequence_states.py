@@ -8,6 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.dates import ConciseDateFormatter
 
 from oddsmith.arrays import AnyArray, FloatArray, IntArray
+from oddsmith.data.columns import is_from
 from oddsmith.data.frame import Frame
 from oddsmith.errors import DataError, suggestion
 from oddsmith.plot import style
@@ -36,7 +37,8 @@ def states(
     column : str, optional
         The default is the model's first numeric column. Each state's mean is drawn over it.
     time : str or array, optional
-        A column of `X`, or a value for each step, for the horizontal axis. It must rise.
+        A column of `X`, or a value for each step, for the horizontal axis. It must rise. The
+        default is a pandas index of dates, or one with a name, if it rises; and else the steps.
     ax : matplotlib axes, optional
     """
     if not isinstance(model, HMM):
@@ -52,7 +54,7 @@ def states(
     if name not in schema.names:
         raise DataError(f"The model has no column {name!r}. {suggestion(name, schema.names)}")
     ax = style.axes(ax, (9.0, 3.4))
-    x = _positions(ax, frame, time)
+    x = _positions(ax, frame, _telling_index(X) if time is None else time)
     edges = np.concatenate([x[:1], (x[:-1] + x[1:]) / 2, x[-1:]])
     firsts = np.union1d(np.flatnonzero(np.diff(path)) + 1, span.beginnings)
     lefts, rights = edges[firsts], edges[np.append(firsts[1:], len(x))]
@@ -79,13 +81,22 @@ def states(
     return ax
 
 
+def _telling_index(X: Any) -> Any:
+    if not (is_from("pandas", "DataFrame", X) or is_from("pandas", "Series", X)):
+        return None
+    kind = X.index.dtype.kind
+    timed = kind == "M" or (kind in "iuf" and X.index.name is not None)
+    return X.index.to_series() if timed and X.index.is_monotonic_increasing else None
+
+
 def _positions(ax: Axes, frame: Frame, time: Any) -> FloatArray:
-    ax.set_xlabel("step" if time is None else style.literal(time) if isinstance(time, str) else "")
     if time is None:
+        ax.set_xlabel("step")
         return np.arange(len(frame), dtype=np.float64)
     own, position = (
         (frame, frame.position(time)) if isinstance(time, str) else (read_sequences(time).frame, 0)
     )
+    ax.set_xlabel(style.literal(own.names[position]) if own.named else "")
     if own.kind(position) == "number":
         x = own.numbers(position).astype(np.float64)
     else:

@@ -11,7 +11,7 @@ from oddsmith import em, threads
 from oddsmith.data.encoding import encode
 from oddsmith.distributions.gaussian_family import COVARIANCE_TYPES
 from oddsmith.distributions.location_scale import LEAST_VARIANCE_SHARE
-from oddsmith.errors import DataError
+from oddsmith.errors import DataError, warn
 from oddsmith.estimators.options import check_choice, check_count, check_number, random_generator
 from oddsmith.progress import Callback, reporting_to
 from oddsmith.sequences.chain import MAX_STATES
@@ -25,6 +25,7 @@ from oddsmith.sequences.hidden.states import read_states
 from oddsmith.sequences.inputs import read_sequences
 
 MAX_COMPONENTS = 100
+_USUAL_COMPONENTS = 2
 
 
 class HMM(FittedHMM):
@@ -88,7 +89,7 @@ class HMM(FittedHMM):
         max_iter: int = 100,
         tol: float = 1e-4,
         n_init: int = 1,
-        n_components: int = 2,
+        n_components: int = _USUAL_COMPONENTS,
         alpha: float | Mapping[str, Any] = 0.0,
         shrinkage: float = 0.0,
         reg_covar: float = LEAST_VARIANCE_SHARE,
@@ -179,6 +180,11 @@ class HMM(FittedHMM):
             by_row = None if sample_weight is None else weights.repeat(span.lengths)
             states, known = read_states(y, sequences, self.n_states, by_row)
             schema, kinds = read_columns(self, sequences.frame, by_row)
+            if self.n_components != _USUAL_COMPONENTS and "mixture" not in kinds:
+                warn(
+                    f"n_components counts the Gaussians of emission='mixture', so it has no effect "
+                    f"here. The model has n_states={self.n_states}."
+                )
             data = Observed(encode(schema, sequences.frame), span, weights, known)
             trainer = BaumWelch(
                 Shares.read(self, "start", np.ones(self.n_states, dtype=bool)),

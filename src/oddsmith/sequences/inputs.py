@@ -50,7 +50,7 @@ def read_sequences(X: Any, lengths: Any = None, n_columns: int | None = None) ->
     if not counts_rows and _is_list_of_sequences(X, n_columns):
         parts = [_as_table(part) for part in X]
         return Sequences(_joined(parts), Span.of([len(part) for part in parts]), listed=True)
-    table = _as_table(X)
+    table = _as_table(X.to_dict() if _is_pandas_row(X, n_columns) else X)
     if isinstance(table, np.ndarray) and table.shape == (n_columns, 1) and np.ndim(X) == 1:
         table = table.T  # one step's cells
     frame = as_frame(table)
@@ -69,6 +69,12 @@ def refuse_lengths_as_y(y: Any, n_rows: int) -> None:
         )
 
 
+def _is_pandas_row(X: Any, n_columns: int | None) -> bool:
+    """`iloc` and `iterrows` give a row as a series, which is indexed by the columns' names."""
+    several = n_columns is not None and n_columns > 1
+    return several and is_from("pandas", "Series", X) and X.index.inferred_type == "string"
+
+
 def _is_list_of_sequences(X: Any, n_columns: int | None) -> bool:
     if isinstance(X, np.ndarray):
         return X.ndim == 3 or (X.ndim == 1 and X.dtype == object and _holds_sequences(X))
@@ -82,12 +88,17 @@ def _is_list_of_sequences(X: Any, n_columns: int | None) -> bool:
     (size,) = sizes
     if size in (1, n_columns):
         return False
-    if n_columns is None and len(X) > size and size <= 4:
+    if n_columns is None and len(X) > size and _looks_like_a_row(X[0]):
         warn(
             f"The list was read as {len(X):,} sequences of {size} steps. If it holds the rows of "
-            "one sequence, pass np.array(X) instead."
+            "one sequence, pass np.array(X) instead; if not, give lengths to confirm it."
         )
     return True
+
+
+def _looks_like_a_row(cells: Any) -> bool:
+    measured = isinstance(cells, list | tuple) and any(isinstance(cell, float) for cell in cells)
+    return measured or len(cells) <= 4
 
 
 def _has_lengths(X: Sequence[Any], lengths: Any) -> bool:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+import pytest
 
 import oddsmith
 
@@ -75,3 +76,12 @@ def assert_same_proba(model, reference, table):
     np.testing.assert_allclose(
         model.predict_proba(table), reference.predict_proba(table), rtol=0, atol=1e-9
     )
+
+
+def assert_close(found, expected):
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        for key in expected:
+            assert_close(found[key], expected[key])
+    else:
+        assert found == pytest.approx(expected, abs=1e-9)

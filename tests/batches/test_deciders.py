@@ -13,7 +13,7 @@ from oddsmith.batches import measuring, sampling
 from oddsmith.batches.deciders import DeciderFit
 from oddsmith.batches.rows import Roles
 from oddsmith.batches.sources import open_source
-from tests.batches.samples import assert_same_proba, dask_frame, write_parts
+from tests.batches.samples import assert_close, assert_same_proba, dask_frame, write_parts
 
 pytestmark = [
     pytest.mark.usefixtures("small_batches"),
@@ -36,15 +36,6 @@ def held_rows(table, folder, model, **roles):
     model = model.set_params(ignore=["row"])
     held = DeciderFit(model, source, Roles("y", **roles)).finish()[1]
     return np.isin(np.arange(len(table)), held.frame.native["row"])
-
-
-def assert_close(found, expected):
-    if isinstance(expected, dict):
-        assert found.keys() == expected.keys()
-        for key in expected:
-            assert_close(found[key], expected[key])
-    else:
-        assert found == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("prevalence", [None, {"top": 0.1, "mid": 0.2, "bottom": 0.7}])

@@ -13,10 +13,13 @@ from oddsmith.batches import sampling
 from oddsmith.batches.pieces import Piece, as_plain_text
 from oddsmith.batches.rows import Roles, Rows
 from oddsmith.batches.sampling import Sample
+from oddsmith.data.names import NameIndex
+from oddsmith.data.target import Target
 from oddsmith.decider.certificate import Certificate, CostRange, bound_means, check_declared_ranges
 from oddsmith.decider.evaluation import Evaluation, Outcomes, Totals
 from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.policy import Policy
+from oddsmith.errors import DataError, suggestion
 from oddsmith.theory.holdout import error_bound
 
 MOST_GROUPS = 250_000
@@ -98,6 +101,7 @@ def _measure_piece(
     policy: Policy, cost_range: CostRange, roles: Roles, seed: int, drawn: IntArray, piece: Piece
 ) -> _Measures:
     rows = roles.labelled(piece.table)
+    _check_classes(rows.target, policy)
     check_declared_ranges(policy.costs, policy.costs.read_columns(rows.frame))
     # `Totals` corrects for prevalence at the end, when each class's whole weight is known.
     outcomes = replace(Outcomes.of(policy, rows, cost_range), weights=rows.weights)
@@ -105,6 +109,16 @@ def _measure_piece(
     return _Measures(
         outcomes.totals(), Sample.of(piece, drawn), groups, as_plain_text(piece.table[:1])
     )
+
+
+def _check_classes(target: Target, policy: Policy) -> None:
+    index = NameIndex(policy.classes.tolist())
+    for state, name in enumerate(target.classes.tolist()):
+        if index.find(name) is None:
+            raise DataError(
+                f"Row {np.argmax(target.states == state) + 1} holds {str(name)!r}, which is not "
+                f"one of the classes. {suggestion(name, policy.classes)}"
+            )
 
 
 def _certificate(found: _Measures, sample: Outcomes, confidence: float) -> Certificate:

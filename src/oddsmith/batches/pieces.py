@@ -95,8 +95,9 @@ def _own_codes(column: pl.Series) -> Labels | None:
     if not isinstance(column.dtype, pl.Categorical) or column.dtype.categories.is_global():
         return None
     values = column.dtype.categories.to_series().to_list()
-    codes = (column.to_physical() + 1).fill_null(0).to_numpy()
-    return Labels(values, codes.astype(code_type(len(values))))
+    narrow = pl.UInt8 if len(values) < 255 else pl.UInt32
+    codes = (column.to_physical().cast(narrow) + 1).fill_null(0).to_numpy(writable=True)
+    return Labels(values, codes.astype(code_type(len(values)), copy=False))
 
 
 def as_plain_text(table: pl.DataFrame) -> pl.DataFrame:

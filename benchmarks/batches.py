@@ -108,7 +108,7 @@ def against_reading(folder):
         runs = [[seconds(lambda: JOBS[job](path)) for job in ("AODE", "read")] for _ in range(3)]  # noqa: B023
         ours, reading = map(statistics.median, zip(*runs, strict=True))
         print(
-            f"AODE from {size} rows of Parquet: {ours:.2f} s; polars reads them in {reading:.2f} s; "
+            f"AODE from {size} rows of Parquet: {ours:.2f} s; polars reads in {reading:.2f} s; "
             f"{ours / reading:.1f}x (at most 4x: {verdict(ours <= 4 * reading)})",
             flush=True,
         )

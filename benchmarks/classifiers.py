@@ -57,9 +57,8 @@ def compare(name, ours, peer, data, targets, *, peer_data=None, tolerance=1e-9, 
         predict,
         repeats,
     )
-    print(
-        f"  extra memory in fit: {peak_bytes(lambda: ours.fit(X, *labels)) / X.nbytes:.2f} of the input"
-    )
+    extra = peak_bytes(lambda: ours.fit(X, *labels))
+    print(f"  extra memory in fit: {extra / X.nbytes:.2f} of the input")
 
 
 def categorical():

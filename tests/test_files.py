@@ -15,7 +15,9 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path, failu
     path.write_text("earlier")
     with pytest.raises(type(failure)):
         write_then_fail(path, failure)
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("model.odds", "earlier")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [
+        ("model.odds", "earlier")
+    ]
 
 
 def test_a_replaced_file_keeps_its_permissions(tmp_path):

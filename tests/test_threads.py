@@ -48,5 +48,8 @@ def test_models_work_from_several_threads_and_under_joblib():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_models_work_after_fork():
     expected = fitted_proba()
-    with warnings.catch_warnings(action="ignore"), multiprocessing.get_context("fork").Pool(1) as pool:
+    with (
+        warnings.catch_warnings(action="ignore"),
+        multiprocessing.get_context("fork").Pool(1) as pool,
+    ):
         np.testing.assert_array_equal(pool.apply_async(fitted_proba).get(timeout=120), expected)

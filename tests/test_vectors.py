@@ -29,5 +29,9 @@ def test_exp_and_log_at_their_edges():
 
 @pytest.mark.parametrize("n_states", [1, 2, 3, 4, 9])
 def test_softmax_matches_scipy(n_states):
-    scores = np.random.default_rng(0).normal(size=(101, n_states)) * np.logspace(-2, 4, 101)[:, None]
-    np.testing.assert_allclose(vectors.softmax(scores), scipy.special.softmax(scores, axis=1), atol=1e-15)
+    scores = (
+        np.random.default_rng(0).normal(size=(101, n_states)) * np.logspace(-2, 4, 101)[:, None]
+    )
+    np.testing.assert_allclose(
+        vectors.softmax(scores), scipy.special.softmax(scores, axis=1), atol=1e-15
+    )

@@ -1,4 +1,4 @@
-"""A `Decider` in batches: its hold-out, its certificate, and what the held-out rows cannot touch."""
+"""A `Decider` in batches: its hold-out, its certificate, and what held-out rows cannot touch."""
 
 import dataclasses
 

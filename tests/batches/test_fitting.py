@@ -139,8 +139,8 @@ def test_a_bad_row_is_placed(column, cell, cause, table, source_of):
 
 def test_a_cell_that_is_no_state_is_placed(tmp_path):
     (tmp_path / "a.csv").write_text("rain,w\nyes,0\n\nno,1\nmaybe,1\n")
+    network = oddsmith.BayesianNetwork({"rain": ["yes", "no"]})
     with pytest.raises(DataError, match=r"a\.csv, line 5 holds 'maybe'"):
-        network = oddsmith.BayesianNetwork({"rain": ["yes", "no"]})
         fit_batches(network, tmp_path / "a.csv", sample_weight="w")
 
 

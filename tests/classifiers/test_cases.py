@@ -28,7 +28,9 @@ def proba_after_fit(model, X, y, *weights):
 
 @pytest.mark.parametrize("model", [NaiveBayes(), TAN(), AODE(), AutoClassifier()], ids=repr)
 def test_estimator_checks(model):
-    assert_passes_estimator_checks(model, RANDOM_SPLITS if isinstance(model, AutoClassifier) else None)
+    assert_passes_estimator_checks(
+        model, RANDOM_SPLITS if isinstance(model, AutoClassifier) else None
+    )
 
 
 @each_model
@@ -53,7 +55,9 @@ def test_no_information_gives_the_prior(model, constant):
 def test_units_do_not_matter(model, scale, shift):
     X, y = mixed()
     moved = X.with_columns(pl.col("age") * scale + shift)
-    np.testing.assert_allclose(proba_after_fit(model, moved, y), proba_after_fit(model, X, y), atol=1e-6)
+    np.testing.assert_allclose(
+        proba_after_fit(model, moved, y), proba_after_fit(model, X, y), atol=1e-6
+    )
 
 
 @each_model
@@ -61,7 +65,9 @@ def test_units_do_not_matter(model, scale, shift):
 def test_number_types_do_not_matter(model, dtype):
     X, y = mixed(holes=0)
     ages = X.select("age").to_numpy()
-    np.testing.assert_array_equal(proba_after_fit(model, ages.astype(dtype), y), proba_after_fit(model, ages, y))
+    np.testing.assert_array_equal(
+        proba_after_fit(model, ages.astype(dtype), y), proba_after_fit(model, ages, y)
+    )
 
 
 @each_model
@@ -91,12 +97,16 @@ def test_a_weight_is_a_repeat(model):
     np.testing.assert_allclose(proba_after_fit(model, X, y, weights), expected, atol=1e-10)
 
 
-@pytest.mark.parametrize("model", [NaiveBayes(missing="informative"), TAN(), AODE(backoff=3)], ids=repr)
+@pytest.mark.parametrize(
+    "model", [NaiveBayes(missing="informative"), TAN(), AODE(backoff=3)], ids=repr
+)
 def test_batches_give_the_model_of_the_whole(model):
     X, y = mixed(n_classes=3)
     if not isinstance(model, NaiveBayes):  # bins would be settled by the first batch
         X = X.with_columns(pl.col("size") > 0, pl.col("age") > 40)
-    order = np.lexsort((X["colour"].fill_null("").to_numpy(), y))[::-1]  # classes and levels come late
+    order = np.lexsort((X["colour"].fill_null("").to_numpy(), y))[
+        ::-1
+    ]  # classes and levels come late
     batched = clone(model)
     for rows in np.split(order, [20, 21, 21, 150]):
         batched.partial_fit(X[rows], y[rows])

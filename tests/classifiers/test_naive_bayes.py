@@ -29,7 +29,9 @@ def test_gaussian_equals_scikit_learn(layout, n_classes):
     ours = NaiveBayes(class_prior=prior).fit(layout(X), y, weights)
     peer = GaussianNB(priors=prior, var_smoothing=0).fit(X, y, weights)
     np.testing.assert_allclose(ours.predict_proba(layout(X)), peer.predict_proba(X), atol=1e-9)
-    np.testing.assert_allclose(ours.predict_log_proba(layout(X)), peer.predict_log_proba(X), atol=1e-9)
+    np.testing.assert_allclose(
+        ours.predict_log_proba(layout(X)), peer.predict_log_proba(X), atol=1e-9
+    )
 
 
 def test_laplace_uses_the_median_and_the_mean_deviation_from_it():

@@ -35,7 +35,13 @@ def test_help_imports_no_numpy():
 
 def test_fit_says_it_all_on_one_screen(fitted):
     _, result = fitted
-    for part in ("0.6 * Amount", "Logistic regression", "best single action", "95% confidence", "without Income"):
+    for part in (
+        "0.6 * Amount",
+        "Logistic regression",
+        "best single action",
+        "95% confidence",
+        "without Income",
+    ):
         assert part in " ".join(result.stdout.split())
     assert len(result.stdout.splitlines()) <= 32
     assert "duplicate" in result.stderr
@@ -60,8 +66,12 @@ def test_evaluate_measures_what_predict_does(cli, fitted):
     out = pl.read_parquet("out.parquet")
     measured = json.loads(cli("evaluate", fitted[0], LOANS, "--json").stdout)
     bad = (out["Status"] == "bad").to_numpy()
-    assert measured["cost"] == pytest.approx(oddsmith.Costs.read(COSTS).realized(out["action"], out["Status"], out).mean())
-    assert measured["log_loss"] == pytest.approx(-np.log(np.where(bad, out["p_bad"], out["p_good"])).mean())
+    assert measured["cost"] == pytest.approx(
+        oddsmith.Costs.read(COSTS).realized(out["action"], out["Status"], out).mean()
+    )
+    assert measured["log_loss"] == pytest.approx(
+        -np.log(np.where(bad, out["p_bad"], out["p_good"])).mean()
+    )
     assert measured["certificate"]["rows"] == 4454
     assert "Calibration" in cli("evaluate", fitted[0], LOANS).stdout
 
@@ -76,14 +86,18 @@ def test_show(cli, fitted):
 def test_every_model_fits_saves_and_predicts(cli, name):
     X, y = mixed()
     X.with_columns(kind=y).write_csv("rows.csv")
-    summary = json.loads(cli("fit", "rows.csv", "--target", "kind", "--model", name, "-o", "m.odds", "--json").stdout)
+    summary = json.loads(
+        cli("fit", "rows.csv", "--target", "kind", "--model", name, "-o", "m.odds", "--json").stdout
+    )
     assert summary["certificate"]["error"] < 0.42
     assert cli("predict", "m.odds", "rows.csv").stdout.count("odds of") >= 200
     assert summary["model"] in cli("show", "m.odds").stdout
 
 
 def test_benefits_are_spoken_of_as_profit_but_stored_as_cost(cli, tmp_path):
-    (tmp_path / "b.toml").write_text("[benefit.lend]\ngood = 1\nbad = -1\n[benefit.no]\ngood = 0\nbad = 0")
+    (tmp_path / "b.toml").write_text(
+        "[benefit.lend]\ngood = 1\nbad = -1\n[benefit.no]\ngood = 0\nbad = 0"
+    )
     said = cli(*FIT, "--costs", "b.toml", "--model", "tan", "-o", "m.odds").stdout
     assert "Mean profit on future rows is at least 0." in said
     assert oddsmith.load("m.odds").certificate_.cost < 0
@@ -113,7 +127,10 @@ def test_a_classifier_saved_by_itself_predicts(cli, loans):
 
 def test_an_input_column_named_like_a_result_is_kept(cli, fitted):
     pl.read_csv(LOANS)[:3].with_columns(action=pl.lit("mine")).write_csv("rows.csv")
-    assert pl.read_csv(io.StringIO(cli("predict", fitted[0], "rows.csv").stdout))["input_action"][0] == "mine"
+    assert (
+        pl.read_csv(io.StringIO(cli("predict", fitted[0], "rows.csv").stdout))["input_action"][0]
+        == "mine"
+    )
 
 
 def test_labels_cannot_drive_the_terminal(cli):
@@ -127,7 +144,10 @@ def test_labels_cannot_drive_the_terminal(cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("fit", LOANS, "--target", "Statsu"), "loans.csv: There is no column 'Statsu'. Did you mean 'Status'?"),
+        (
+            ("fit", LOANS, "--target", "Statsu"),
+            "loans.csv: There is no column 'Statsu'. Did you mean 'Status'?",
+        ),
         (("fit", LOANS, "--target", "Home"), "'Home' is missing (NaN) in 6 row(s)"),
         (("fit", "absent.csv", "--target", "y"), "absent.csv"),
         ((*FIT, "--model", "naive-bays"), "Did you mean 'naive-bayes'?"),

@@ -46,7 +46,9 @@ def naive_mdl_sizes(labels):
     if n < 2:
         return [n]
     cut = min(range(1, n), key=remaining)
-    whole, left, right = (len(set(part)) * bits(part) for part in (labels, labels[:cut], labels[cut:]))
+    whole, left, right = (
+        len(set(part)) * bits(part) for part in (labels, labels[:cut], labels[cut:])
+    )
     price = (np.log2(n - 1) + np.log2(3 ** len(set(labels)) - 2) - whole + left + right) / n
     if bits(labels) - remaining(cut) <= price:
         return [n]

@@ -31,7 +31,9 @@ def lending(ranges=None):
 
 
 def draw(rng, n_rows=200):
-    return pl.DataFrame({"x": rng.uniform(0, 10, n_rows)}), np.where(rng.random(n_rows) < 0.3, "bad", "good")
+    return pl.DataFrame({"x": rng.uniform(0, 10, n_rows)}), np.where(
+        rng.random(n_rows) < 0.3, "bad", "good"
+    )
 
 
 def test_it_describes_the_saved_model_on_the_rows_that_it_never_saw():
@@ -58,7 +60,9 @@ def test_bounds_fail_no_more_often_than_they_allow(arrangement):
             rows = np.argsort(X["x"].to_numpy() * (y == "bad"))
         elif arrangement == "grouped":  # copies, which say no more than one row does
             rows = groups = rows.repeat(rng.integers(1, 20, 200))
-        decider = Decider(AlwaysGood(), costs=lending({"x": [0, 10]}), confidence=1 - delta, random_state=seed)
+        decider = Decider(
+            AlwaysGood(), costs=lending({"x": [0, 10]}), confidence=1 - delta, random_state=seed
+        )
         certificate = decider.fit(X[rows], y[rows], groups=groups).certificate_
         failures += [certificate.error_bound < 0.3, certificate.cost_bound < 0.3 * 5]
         slack.append(certificate.cost_bound - 0.3 * 5)
@@ -108,7 +112,9 @@ def test_without_a_declared_range_the_cost_is_clipped_and_it_says_so():
 
 
 def test_a_row_without_a_cost_is_charged_the_maximum():
-    decider = Decider(AlwaysGood(), costs=lending({"x": [0, 10]})).fit(*draw(np.random.default_rng(5)))
+    decider = Decider(AlwaysGood(), costs=lending({"x": [0, 10]})).fit(
+        *draw(np.random.default_rng(5))
+    )
     evaluation = decider.evaluate(pl.DataFrame({"x": [None, 2.0]}), ["good", "bad"])
     assert (evaluation.cost, evaluation.uncosted_rows) == ((10 + 2) / 2, 1)
 

@@ -7,7 +7,16 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from oddsmith import TAN, AutoClassifier, CostError, Costs, DataError, Decider, NaiveBayes, OddsmithWarning
+from oddsmith import (
+    TAN,
+    AutoClassifier,
+    CostError,
+    Costs,
+    DataError,
+    Decider,
+    NaiveBayes,
+    OddsmithWarning,
+)
 from tests.samples import mixed
 from tests.support import EXAMPLES, RANDOM_SPLITS, assert_passes_estimator_checks
 
@@ -44,7 +53,9 @@ def test_a_row_gets_the_same_answer_alone(lender, loans):
 
 
 def parsed(reason):
-    column, state, factor = re.fullmatch(r"(\w+) (?:= .*|is empty): odds of (\w+) x(.*)", reason).groups()
+    column, state, factor = re.fullmatch(
+        r"(\w+) (?:= .*|is empty): odds of (\w+) x(.*)", reason
+    ).groups()
     return column, state, float(factor)
 
 
@@ -56,13 +67,17 @@ def test_a_reason_is_the_change_in_odds_without_its_column(classifier, n_classes
     for row, reason in enumerate(decider.decide(X[:15])["reason_1"]):
         column, state, factor = parsed(reason)
         k = decider.classes_.tolist().index(state)
-        both = pl.concat([X[row], X[row].with_columns(pl.lit(None).alias(column))], how="vertical_relaxed")
+        both = pl.concat(
+            [X[row], X[row].with_columns(pl.lit(None).alias(column))], how="vertical_relaxed"
+        )
         known, unknown = logit(decider.predict_proba(both)[:, k])
         assert factor == pytest.approx(np.exp(known - unknown), rel=0.05)
         assert state == decider.predict(X[row])[0]
 
 
-@pytest.mark.parametrize("convert", [pl.DataFrame.to_pandas, pl.DataFrame.to_numpy, pl.DataFrame.clone])
+@pytest.mark.parametrize(
+    "convert", [pl.DataFrame.to_pandas, pl.DataFrame.to_numpy, pl.DataFrame.clone]
+)
 def test_any_probabilistic_classifier_gets_reasons(convert):
     rng = np.random.default_rng(0)
     X = pl.DataFrame({"x0": rng.normal(size=400), "x1": rng.normal(size=400)})
@@ -90,15 +105,28 @@ def test_identifiers_leaks_duplicates_and_rare_classes_are_named():
     X, y = mixed()
     y[:3] = "odd"
     X = X.with_columns(
-        serial=np.arange(300) + 5000, name=np.char.add("n", np.arange(300).astype(str)), paid=y == "c00"
+        serial=np.arange(300) + 5000,
+        name=np.char.add("n", np.arange(300).astype(str)),
+        paid=y == "c00",
     )
     with pytest.warns(OddsmithWarning) as caught:
         decider = Decider(NaiveBayes()).fit(pl.concat([X, X[9:11]]), np.append(y, y[9:11]))
     said = "\n".join(str(warning.message) for warning in caught)
-    for part in ("identifier.*'serial', 'name'", "'paid' appears to leak", "2 duplicate.*row 301", r"'odd' \(3\)"):
+    for part in (
+        "identifier.*'serial', 'name'",
+        "'paid' appears to leak",
+        "2 duplicate.*row 301",
+        r"'odd' \(3\)",
+    ):
         assert re.search(part, said)
     assert len(decider.predict(X.drop("serial", "name"))) == 300
-    assert decider.classifier_.feature_names_in_.tolist() == ["colour", "size", "shape", "age", "paid"]
+    assert decider.classifier_.feature_names_in_.tolist() == [
+        "colour",
+        "size",
+        "shape",
+        "age",
+        "paid",
+    ]
 
 
 def test_a_clean_table_gets_no_warnings():
@@ -132,8 +160,16 @@ def test_a_prevalence_correction_equals_a_class_prior(model):
         (Decider(ignore=["Amont"]), DataError, "Did you mean 'Amount'"),
         (Decider(costs={"a": {"good": 1}}), CostError, "must be a Costs"),
         (Decider(costs=Costs({"a": {"good": 1}})), CostError, "class 'bad'"),
-        (Decider(costs=Costs({"a": {"good": "Age", "bad": 0}}, {"Age": [0, 50]})), CostError, "58 in row 2"),
-        (Decider(costs=Costs({"a": {"good": "1 / Age", "bad": 0}}, {"Age": [0, 99]})), CostError, "unbounded"),
+        (
+            Decider(costs=Costs({"a": {"good": "Age", "bad": 0}}, {"Age": [0, 50]})),
+            CostError,
+            "58 in row 2",
+        ),
+        (
+            Decider(costs=Costs({"a": {"good": "1 / Age", "bad": 0}}, {"Age": [0, 99]})),
+            CostError,
+            "unbounded",
+        ),
     ],
 )
 def test_mistakes_are_named(loans, decider, error, message):

@@ -132,7 +132,7 @@ class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return self._policy.proba(as_frame(X))
 
     def decide(self, X: Any) -> pl.DataFrame:
-        """A polars table: `action`, `p_CLASS`, `expected_cost`, `reason_1` to `reason_3`, `flags`."""
+        """A polars table of `action`, `p_CLASS`, `expected_cost`, three reasons and `flags`."""
         check_is_fitted(self)
         with threads.limit(self.n_jobs):
             return decision_table(self._policy, as_frame(X), self._stand_ins)

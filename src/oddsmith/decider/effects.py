@@ -1,4 +1,4 @@
-"""How far each column moves a row's odds: exactly if the model is additive, else by leaving it out."""
+"""How far each column moves a row's odds: exactly for additive models, else by omitting it."""
 
 from __future__ import annotations
 

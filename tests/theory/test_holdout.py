@@ -79,3 +79,12 @@ def test_rows_to_certify_suffice_from_there_on():
     assert all(theory.error_bound(n // 10, n) <= 0.15 for n in range(needed, needed + 200))
     fewer = (needed - 1) // 10
     assert theory.error_bound(fewer, 10 * fewer) > 0.15
+
+
+@pytest.mark.parametrize("n_rows", [200, 210, 1050])
+@pytest.mark.parametrize("rate", [0.1, 0.3, 0.5])
+def test_the_default_seed_is_safe_for_sorted_outcomes(n_rows, rate):
+    counts = np.arange(*binom.ppf([1e-6, 0.6], n_rows, rate), dtype=int)
+    for direction in (1, -1):
+        bounds = [theory.mean_bound((np.arange(n_rows) < k)[::direction], 0, 1) for k in counts]
+        assert binom.pmf(counts, n_rows, rate) @ (np.array(bounds) < rate) <= 0.05

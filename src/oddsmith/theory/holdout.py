@@ -14,6 +14,9 @@ from oddsmith.estimators.options import check_count, check_number, random_genera
 
 _MOST_STAKED = 0.75  # of the capital, so that one bad row cannot take it all
 _MOST_ROWS = 10**15
+# One seed deals every sorted table of a size in the same order, and an unlucky order would fail
+# far more often than delta on all of them. The largest of a few bounds is valid if any one is.
+_SHUFFLES = 3
 
 
 def error_bound(errors: int, n_rows: int, delta: float = 0.05) -> float:
@@ -60,24 +63,33 @@ def mean_bound(
     This is the betting bound of Waudby-Smith and Ramdas (arXiv 2010.09686). A gambler bets, row
     by row, that the mean is below m. If it is not, the capital reaches 1 / delta with probability
     at most delta. The bound is the least m against which it does. The values are shuffled first,
-    because sorted ones would void it.
+    because sorted ones would void it, and the largest bound of three shuffles is returned.
     """
     check_delta(delta)
     array = checked_values(values, low, high)
     if low == high:
         return float(high)
-    scaled = random_generator(random_state).permutation((array - low) / (high - low))
+    scaled, rng = (array - low) / (high - low), random_generator(random_state)
+    # Raising a bound keeps it valid, and one below the sample's own mean would only puzzle.
+    bound = float(scaled.mean())
+    for _ in range(_SHUFFLES):
+        bound = _least_refuted(rng.permutation(scaled), delta, bound)
+    return flag_if_vacuous(
+        high if bound == 1 else low + (high - low) * bound, low, high, len(array)
+    )
+
+
+def _least_refuted(scaled: FloatArray, delta: float, least: float) -> float:
+    """The least mean, from `least` to 1, against which the gambler wins on rows in this order."""
     stakes = _stakes(scaled, delta)
 
     def surplus(mean: float) -> float:
         capped = np.minimum(stakes, _MOST_STAKED / max(1 - mean, 1e-12))
         return float(np.log1p(capped * (mean - scaled)).cumsum().max() + np.log(delta))
 
-    if surplus(1.0) <= 0:
-        return flag_if_vacuous(high, low, high, len(array))
-    # Raising a bound keeps it valid, and one below the sample's own mean would only puzzle.
-    bound = max(brentq(surplus, 0.0, 1.0, xtol=1e-14), scaled.mean())
-    return float(min(low + (high - low) * bound, high))
+    if surplus(least) >= 0:
+        return least
+    return float(brentq(surplus, least, 1.0, xtol=1e-14)) if surplus(1.0) > 0 else 1.0
 
 
 def _stakes(scaled: FloatArray, delta: float) -> FloatArray:

@@ -117,3 +117,11 @@ def test_statistics_that_do_not_add_refuse_batches(numeric):
 def test_bad_options_are_named(options, message):
     with pytest.raises(DataError, match=message):
         NaiveBayes(**options).fit(*COIN)
+
+
+@pytest.mark.parametrize("numeric", ["gaussian", "laplace"])
+def test_an_outlier_in_one_class_blurs_no_other(numeric):
+    y = np.arange(300) % 3
+    X = np.random.default_rng(0).normal(y * 10.0)[:, None]
+    X[2] = 99999999999
+    assert (NaiveBayes(numeric=numeric).fit(X, y).predict(X) == y)[y < 2].all()

@@ -19,6 +19,7 @@ from oddsmith.errors import DataError
 from oddsmith.vectors import pad_states
 
 LEAST_VARIANCE_SHARE = 1e-9  # of the column's own variance, so that units do not matter
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ class Gaussian(_LocationScale):
             raise DataError("A numeric column holds values too large to square. Rescale it.")
         seen = moments.weight > 0
         variance = np.where(seen, moments.variance, overall.variance)
-        variance = np.maximum(variance, LEAST_VARIANCE_SHARE * overall.variance)
-        return cls(np.where(seen, moments.mean, overall.mean), np.sqrt(variance))
+        centre = np.where(seen, moments.mean, overall.mean)
+        return cls(centre, _floored(centre, np.sqrt(variance), np.sqrt(overall.variance[0])))
 
 
 @dataclass(frozen=True)
@@ -93,11 +94,18 @@ class Laplace(_LocationScale):
                 for rows in members
             )
             fitted = np.array([found or overall for found in own])
-            fitted[:, 1] = np.maximum(fitted[:, 1], np.sqrt(LEAST_VARIANCE_SHARE) * overall[1])
+            fitted[:, 1] = _floored(fitted[:, 0], fitted[:, 1], overall[1])
             return fitted
 
         columns = np.array(threads.map_tasks(fit_column, range(len(numbers))))
         return cls(*columns.reshape(len(numbers), n_states, 2).T.copy())
+
+
+def _floored(centre: FloatArray, scale: FloatArray, overall: FloatArray | float) -> FloatArray:
+    """The narrowest true spread sets the floor, so that one state's outlier blurs no other."""
+    varies = scale > _ROUNDING * np.abs(centre)
+    narrowest = np.minimum(np.where(varies, scale, np.inf).min(axis=0), overall)
+    return np.maximum(scale, np.sqrt(LEAST_VARIANCE_SHARE) * narrowest)
 
 
 def median_and_deviation(

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddsmith.cli import options, terminal
 from oddsmith.cli.mixing import Job, job_options, rounded
-from oddsmith.cli.predict import beside
+from oddsmith.cli.output import beside
 from oddsmith.cli.working import working
 from oddsmith.data.frame import Frame
 from oddsmith.mixtures.mixture import Mixture

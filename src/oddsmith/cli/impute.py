@@ -7,7 +7,7 @@ import polars as pl
 
 from oddsmith.cli import options, terminal
 from oddsmith.cli.mixing import Job, job_options, rounded
-from oddsmith.cli.predict import beside
+from oddsmith.cli.output import beside
 from oddsmith.cli.working import working
 from oddsmith.data.missingness import Missingness, summarize_missingness
 

@@ -14,7 +14,7 @@ import polars as pl
 from oddsmith.cli import terminal
 from oddsmith.cli.options import check_output
 from oddsmith.cli.sheet import writing_sheet
-from oddsmith.errors import DataError, suggestion
+from oddsmith.errors import DataError, suggestion, warn
 from oddsmith.files import replacing
 from oddsmith.readers.conversion import as_text
 
@@ -38,6 +38,17 @@ def check_table_output(path: Path | None) -> None:
             f"{suggestion(path.suffix, _SUFFIXES)}"
         )
     check_output(path)
+
+
+def beside(table: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+    """An input column whose name a result needs is kept under another."""
+    for name in [name for name in table.columns if name in results.columns]:
+        other = f"input_{name}"
+        while other in table.columns:
+            other = f"input_{other}"
+        warn(f"The input's column {name!r} is written as {other!r}, because a result has its name.")
+        table = table.rename({name: other})
+    return table.hstack(results)
 
 
 def write_table(table: pl.DataFrame, path: Path | None) -> None:

@@ -14,7 +14,7 @@ from oddsmith.cli import batching, options, terminal
 from oddsmith.cli.batching import Input
 from oddsmith.cli.deciders import load_decider
 from oddsmith.cli.inputs import reading_options
-from oddsmith.cli.output import Write, check_table_output, writing_table
+from oddsmith.cli.output import Write, beside, check_table_output, writing_table
 from oddsmith.cli.working import working
 from oddsmith.decider.decider import Decider
 from oddsmith.errors import warn
@@ -78,14 +78,3 @@ def _write_all(decided: Iterable[_Decided], write: Write) -> tuple[int, int, int
         flagged += int((decisions["flags"] != "").sum())
         undecided += decisions["action"].null_count()
     return n_rows, flagged, undecided
-
-
-def beside(table: pl.DataFrame, decisions: pl.DataFrame) -> pl.DataFrame:
-    """An input column whose name a result needs is kept under another."""
-    for name in [name for name in table.columns if name in decisions.columns]:
-        other = f"input_{name}"
-        while other in table.columns:
-            other = f"input_{other}"
-        warn(f"The input's column {name!r} is written as {other!r}, because a result has its name.")
-        table = table.rename({name: other})
-    return table.hstack(decisions)

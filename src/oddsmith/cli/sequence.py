@@ -13,8 +13,7 @@ import polars as pl
 
 from oddsmith.cli import options, terminal
 from oddsmith.cli.inputs import read_input, reading_options
-from oddsmith.cli.output import check_table_output, write_table
-from oddsmith.cli.predict import beside
+from oddsmith.cli.output import beside, check_table_output, write_table
 from oddsmith.cli.sequence_summary import model_fields, print_summary
 from oddsmith.cli.sequence_table import Ordered, warn_of_counts
 from oddsmith.cli.working import working

@@ -164,3 +164,31 @@ def test_bad_input_gets_one_message(cli, arguments, message):
     result = cli(*arguments, status=2)
     assert message in result.stderr
     assert result.stdout == ""
+
+
+def test_flags_that_name_one_thing_twice_or_loosely(cli):
+    fit = (*FIT, "--model", "naive-bayes")
+    assert "split by time" in cli(*fit, "--time", "Age", "--ignore", "age").stdout
+    shouted = cli(*fit, "--prevalence", "BAD=0.1")
+    assert shouted.stdout == cli(*fit, "--prevalence", "good=0.9").stdout
+    assert "cannot be ignored" in cli(*fit, "--ignore", "status", status=2).stderr
+
+
+def test_a_tree_is_pruned_by_constant_costs(cli, tmp_path):
+    costs = "[cost.pass]\nbad = 9\ngood = 0\n[cost.stop]\nbad = 0\ngood = 1\n"
+    (tmp_path / "costs.toml").write_text(costs)
+    risky = np.arange(1000) % 2
+    bad = (risky == 1) & (np.arange(1000) % 5 < 2)  # never a majority, so error sees no gain
+    pl.DataFrame({"risky": risky, "y": np.where(bad, "bad", "good")}).write_csv("t.csv")
+    result = cli(
+        "fit", "t.csv", "--target", "y", "--model", "tree", "--costs", "costs.toml", "--json"
+    )
+    assert json.loads(result.stdout)["cost"] == pytest.approx(0.3, abs=0.08)
+
+
+def test_long_class_names_get_a_narrow_table(cli):
+    y = [f"a long name for the class numbered {k % 5}" for k in range(200)]
+    pl.DataFrame({"x": np.arange(200) % 5 * 1.5, "y": y}).write_csv("t.csv")
+    summary = cli("fit", "t.csv", "--target", "y").stdout
+    assert "most were" in summary
+    assert max(map(len, summary.splitlines())) <= 100

@@ -19,6 +19,7 @@ from oddsmith.decider.certificate import CostRange
 from oddsmith.decider.decider import Decider
 from oddsmith.decider.domain import Domain
 from oddsmith.decider.dossier import Dossier
+from oddsmith.decider.effects import stand_ins_for
 from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.policy import Policy
 from oddsmith.errors import DataError
@@ -70,15 +71,21 @@ class DeciderFit:
             measured = measure(policy, cost_range, decider.confidence, rows, held=True)
             messages += [_NONE_HELD] * (measured is None)
         evaluation, held = measured or (None, sample.take(np.arange(0)))
-        dossier = replace(Dossier.of(policy, sample), fitting_rows=census.n_rows)
-        decider._adopt(policy, cost_range, dossier, evaluation, messages)
+        messages += screening.split_warnings(held)
+        stand_ins = stand_ins_for(policy.classifier, policy.features(sample.frame))
+        dossier = replace(Dossier.of(policy, sample, stand_ins), fitting_rows=census.n_rows)
+        roles = rows.roles
+        dossier = replace(dossier, target=roles.target, weight=roles.weight, group=roles.group)
+        decider._adopt(policy, cost_range, dossier, evaluation, messages, stand_ins)
         return sample, held
 
     def _policy(self, costs: CostTable, used: list[int]) -> Policy:
         census, inputs, classes = self._census, self._inputs, self.classes
         tallies = (census.classes.get(name) for name in classes.tolist())
         weights = np.array([tally.weight if tally else 0.0 for tally in tallies])
-        population = fitting.population_shares(self._decider.prevalence, classes, weights)
+        population = fitting.population_shares(
+            self._template, self._decider.prevalence, classes, weights
+        )
         names = [inputs.names[position] for position in used]
         classifier = fitting.narrowed(self._template, inputs, used)
         models.fit_model(classifier, self._rows, census, names)

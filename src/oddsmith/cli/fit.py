@@ -97,6 +97,10 @@ def command(
     classifier = MODELS[model]()
     if "random_state" in classifier.get_params():
         classifier.set_params(random_state=seed)
+    if "costs" in classifier.get_params() and costs and not costs._table.columns:
+        classifier.set_params(costs=costs)  # so that a tree is pruned by them
+    if NameIndex(ignore).find(target) is not None:
+        raise click.UsageError(f"The target {target!r} cannot be ignored. It is never an input.")
     decider = Decider(
         classifier,
         costs=costs,
@@ -107,7 +111,8 @@ def command(
         random_state=seed,
     )
     own_weight = WEIGHT_COLUMN if not weight and _may_weigh_itself(data, ignore) else None
-    kinds: dict[str, Kind] = dict.fromkeys(filter(None, (*ignore, group)), "category")
+    unread = [name for name in ignore if NameIndex([name]).find(time or "") is None]
+    kinds: dict[str, Kind] = dict.fromkeys(filter(None, (*unread, group)), "category")
     kinds |= dict.fromkeys(
         filter(None, (*(costs._table.columns if costs else ()), weight, own_weight)), "number"
     )

@@ -12,6 +12,7 @@ from oddsmith.cli.batching import Input
 from oddsmith.cli.deciders import labelled_rows
 from oddsmith.data.columns import Kind
 from oddsmith.data.frame import Frame
+from oddsmith.data.names import NameIndex
 from oddsmith.data.schema import chosen_columns
 from oddsmith.decider.decider import Decider
 from oddsmith.decider.holdout import Labelled
@@ -35,7 +36,9 @@ class Job:
             rows = labelled_rows(table, str(roles.target), roles.weight, roles.group, roles.time)
             self._meet_classes(rows.target.classes, len(rows))
             sides = self.decider._fit_rows(rows, roles.set_aside)
-        self._record(roles)
+        self.decider._dossier = replace(
+            self.decider._dossier, target=roles.target, weight=roles.weight, group=roles.group
+        )
         return sides
 
     def fit_batches(self, data: Input, kinds: dict[str, Kind]) -> tuple[Labelled, Labelled]:
@@ -44,9 +47,7 @@ class Job:
                 roles = self._roles(source.schema)
             fit = DeciderFit(self.decider, source, roles)
             self._meet_classes(fit.classes, source.n_rows)
-            sides = fit.finish()
-        self._record(roles)
-        return sides
+            return fit.finish()
 
     def _roles(self, schema: pl.Schema) -> Roles:
         target, weight, group, time = astuple(self.given)
@@ -65,12 +66,7 @@ class Job:
                 f"{n_rows:,} rows. It must hold classes, not measurements or identifiers."
             )
         shares = self.prevalence
-        unnamed = [name for name in classes.tolist() if name not in (shares or {})]
+        unnamed = [name for name in classes.tolist() if NameIndex(shares or {}).find(name) is None]
         if shares and len(unnamed) == 1 and len(shares) < len(classes):
             shares = shares | {unnamed[0]: 1 - sum(shares.values())}
         self.decider.prevalence = shares
-
-    def _record(self, roles: Roles) -> None:
-        self.decider._dossier = replace(
-            self.decider._dossier, target=roles.target, weight=roles.weight, group=roles.group
-        )

@@ -10,7 +10,7 @@ from oddsmith.decider.decider import Decider
 from oddsmith.decider.evaluation import Evaluation
 from oddsmith.decider.wording import Money
 
-_MOST_TABLE_CLASSES = 6
+_MOST_ACTIONS = 8
 _MOST_HOLE_SENTENCES = 2
 
 
@@ -42,17 +42,26 @@ def print_candidates(decider: Decider) -> None:
 
 def print_outcomes(decider: Decider, evaluation: Evaluation) -> None:
     terminal.heading("Decisions")
-    if len(decider.classes_) <= _MOST_TABLE_CLASSES:
-        rows = [
-            [label_text(action), *(f"{n:,}" for n in (sum(counts.values()), *counts.values()))]
-            for action, counts in evaluation.outcomes.items()
-        ]
-        classes = (f"were {label_text(name)}" for name in decider.classes_.tolist())
-        terminal.print_table(["action", "rows", *classes], rows)
+    header = ["action", "rows", *(f"were {label_text(name)}" for name in decider.classes_.tolist())]
+    rows = [
+        [label_text(action), *(f"{n:,}" for n in (sum(counts.values()), *counts.values()))]
+        for action, counts in evaluation.outcomes.items()
+    ]
+    if terminal.fits(header, rows):
+        terminal.print_table(header, rows)
+    elif len(rows) <= _MOST_ACTIONS:
+        commonest = map(_commonest, evaluation.outcomes.values())
+        rows = [[*row[:2], text] for row, text in zip(rows, commonest, strict=True)]
+        terminal.print_table([*header[:2], "most were"], rows)
     terminal.say(wording.saving_sentence(evaluation, money_of(decider)), 2)
     if evaluation.uncosted_rows:
         count = f"{evaluation.uncosted_rows:,} row(s)"
         terminal.say(f"{count} had no cost and no action, and were charged the greatest cost.", 2)
+
+
+def _commonest(counts: dict[Any, int]) -> str:
+    name = max(counts, key=counts.__getitem__)
+    return f"{label_text(name)} ({counts[name]:,})" if counts[name] else ""
 
 
 def print_certificate(decider: Decider, evaluation: Evaluation | None) -> None:

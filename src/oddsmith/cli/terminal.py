@@ -29,10 +29,9 @@ def plain(text: object, keep_lines: bool = False) -> str:
 
 def say(text: object = "", indent: int = 0, hanging: int = 0) -> None:
     """One paragraph, wrapped to the terminal."""
-    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
     first, later = " " * indent, " " * (indent + hanging)
     wrapper = textwrap.TextWrapper(
-        width, first, later, break_long_words=False, break_on_hyphens=False
+        _width(), first, later, break_long_words=False, break_on_hyphens=False
     )
     _echo(wrapper.fill(plain(text)))
 
@@ -61,6 +60,12 @@ def print_table(
         _echo(" " * indent + "  ".join(cells).rstrip())
 
 
+def fits(header: Sequence[object], rows: Sequence[Sequence[object]]) -> bool:
+    """Whether `print_table` would stay within the terminal's width."""
+    columns = zip(header, *rows, strict=True)
+    return sum(2 + max(cell_len(plain(cell)) for cell in own) for own in columns) <= _width()
+
+
 def print_json(value: Any) -> None:
     click.echo(json.dumps(_jsonable(value), indent=2))
 
@@ -79,6 +84,10 @@ def showing_warnings() -> Iterator[None]:
         warnings.simplefilter("always", OddsmithWarning)
         warnings.showwarning = show
         yield
+
+
+def _width() -> int:
+    return min(shutil.get_terminal_size((100, 24)).columns, 100)
 
 
 def _echo(text: str, err: bool = False) -> None:

@@ -97,6 +97,13 @@ class Frame:
         is_pandas = is_from("pandas", "DataFrame", self.native)
         return Frame((self.native.iloc if is_pandas else self.native)[:, list(positions)])
 
+    def renamed(self, names: tuple[str, ...]) -> Frame:
+        if names == self.names:
+            return self
+        if is_from("pandas", "DataFrame", self.native):
+            return Frame(self.native.set_axis(list(names), axis=1))
+        return Frame(self.native.rename(dict(zip(self.names, names, strict=True))))
+
     def filled(self, position: int, cell: Any) -> Frame:
         """A copy whose whole column holds `cell`: a one-row slice of such a column, or None."""
         everywhere = np.zeros(len(self), dtype=np.int64)

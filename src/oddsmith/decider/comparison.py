@@ -7,10 +7,13 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from oddsmith import progress
 from oddsmith.classifiers.aode import AODE
 from oddsmith.classifiers.naive_bayes import NaiveBayes
 from oddsmith.classifiers.tan import TAN
+from oddsmith.costs.costs import Costs
 from oddsmith.decider.certificate import CostRange
 from oddsmith.decider.dossier import Candidate
 from oddsmith.decider.evaluation import Outcomes
@@ -32,9 +35,10 @@ def compare(
     if not len(held):
         return (), None
     sample = learned.sample(MOST_ROWS)
+    tree = TreeClassifier(costs=_mean_costs(policy, sample), random_state=0)
     sample = replace(sample, frame=policy.features(sample.frame))
     rivals: dict[str, Any] = {"Naive Bayes": NaiveBayes(), "TAN": TAN(), "AODE": AODE()}
-    rivals["Decision tree"] = TreeClassifier(random_state=0)
+    rivals["Decision tree"] = tree
     baseline = LogisticBaseline() if (sample.class_weights > 0).sum() > 1 else None
     if baseline is not None:
         rivals[LOGISTIC] = baseline
@@ -51,6 +55,17 @@ def compare(
             continue
         candidates.append(_candidate(name, Outcomes.of(policy, held, cost_range, rival)))
     return tuple(candidates), baseline
+
+
+def _mean_costs(policy: Policy, rows: Labelled) -> Costs | None:
+    """For pruning: by error alone, a tree drops the very splits that lopsided costs need."""
+    costs, classes = policy.costs, policy.classes.tolist()
+    values = costs.values(classes, costs.read_columns(rows.frame))
+    values = values[~np.isnan(values).any(axis=(1, 2))]
+    if not len(values):
+        return None
+    means = zip(costs.actions, values.mean(axis=0).tolist(), strict=True)
+    return Costs({action: dict(zip(classes, row, strict=True)) for action, row in means})
 
 
 def _candidate(name: str, outcomes: Outcomes) -> Candidate:

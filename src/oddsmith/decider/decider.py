@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +15,13 @@ from oddsmith import threads
 from oddsmith.arrays import AnyArray, FloatArray
 from oddsmith.auto.classifier import AutoClassifier
 from oddsmith.costs.costs import Costs, table_of
-from oddsmith.data.frame import as_frame
+from oddsmith.data.frame import Frame, as_frame
 from oddsmith.data.schema import chosen_columns
 from oddsmith.decider import fitting, holdout, screening
 from oddsmith.decider.certificate import Certificate, CostRange, check_declared_ranges
 from oddsmith.decider.decisions import decision_table
 from oddsmith.decider.dossier import Dossier
-from oddsmith.decider.effects import stand_ins_for
+from oddsmith.decider.effects import StandIns, stand_ins_for
 from oddsmith.decider.evaluation import Evaluation, Outcomes
 from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.policy import NO_ACTION, Policy
@@ -109,6 +110,8 @@ class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with threads.limit(self.n_jobs), reporting_to(progress):
             rows = Labelled.read(X, y, sample_weight, groups, time)
             self._fit_rows(rows, [name for name in (groups, time) if isinstance(name, str)])
+        target, group = (_name_or_none(name) for name in (getattr(y, "name", None), groups))
+        self._dossier = replace(self._dossier, target=target, group=group)
         for message in self.warnings_:
             warn(message)
         return self
@@ -140,8 +143,13 @@ class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def evaluate(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
     ) -> Evaluation:
-        """Error, log loss, calibration, cost and fresh bounds, on rows that `fit` has not seen."""
-        rows = Labelled.read(X, y, sample_weight, groups)
+        """Error, log loss, calibration, cost and fresh bounds, on rows that `fit` has not seen.
+
+        `groups` defaults to the column that `fit` was given.
+        """
+        check_is_fitted(self)
+        frame = as_frame(X)
+        rows = Labelled.read(frame, y, sample_weight, self._groups(frame, groups))
         return self._outcomes(rows).evaluation(self._confidence)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -189,6 +197,19 @@ class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _template(self) -> Any:
         return AutoClassifier() if self.classifier is None else self.classifier
 
+    def _groups(self, frame: Frame, given: Any) -> Any:
+        name, certificate = self._dossier.group, self.certificate_
+        if given is not None:
+            return given
+        if name is not None and frame.find(name) is not None:
+            return name
+        if name is not None or (certificate and certificate.unit == "group"):
+            warn(
+                "The model was fitted with groups, but these rows have none, so the bounds take "
+                "each row as independent. If some are related, pass groups."
+            )
+        return None
+
     def _check_options(self) -> None:
         check_number("holdout", self.holdout, 0, 1, strict=self.holdout != 0)
         check_number("confidence", self.confidence, 0, 1, strict=True)
@@ -217,13 +238,18 @@ class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         counts = np.bincount(rows.target.states)
         messages += left_out + fitting.leak_warnings(policy, learned)
-        messages += screening.duplicate_warnings(rows)
+        messages += screening.duplicate_warnings(rows) + screening.split_warnings(held)
         messages += screening.class_warnings(classes, counts, learned.class_weights)
         outcomes = Outcomes.of(policy, held, cost_range) if len(held) else None
         evaluation = outcomes.evaluation(self.confidence) if outcomes else None
         stand_ins = stand_ins_for(policy.classifier, policy.features(learned.frame))
         self._adopt(
-            policy, cost_range, Dossier.of(policy, learned), evaluation, messages, stand_ins
+            policy,
+            cost_range,
+            Dossier.of(policy, learned, stand_ins),
+            evaluation,
+            messages,
+            stand_ins,
         )
         return learned, held
 
@@ -234,7 +260,7 @@ class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         dossier: Dossier,
         evaluation: Evaluation | None,
         messages: list[str],
-        stand_ins: list[list[Any]] | None = None,
+        stand_ins: StandIns = None,
     ) -> None:
         self._dossier, self._stand_ins = dossier, stand_ins
         self._policy, self._cost_range, self._confidence = policy, cost_range, self.confidence
@@ -246,3 +272,7 @@ class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_declared_ranges(costs, costs.read_columns(rows.frame))
         with threads.limit(self.n_jobs):
             return Outcomes.of(self._policy, rows, self._cost_range)
+
+
+def _name_or_none(name: object) -> str | None:
+    return name if isinstance(name, str) and name else None

@@ -12,7 +12,7 @@ from oddsmith.costs.table import why_undefined
 from oddsmith.data.frame import Frame
 from oddsmith.data.names import label_text
 from oddsmith.decider.domain import Flag, spelt
-from oddsmith.decider.effects import Effects
+from oddsmith.decider.effects import Effects, StandIns
 from oddsmith.decider.policy import NO_ACTION, Choices, Policy
 
 N_REASONS = 3
@@ -20,7 +20,7 @@ _CELLS_AT_ONCE = 4_000_000
 _LEAST_EFFECT = 1e-9
 
 
-def decision_table(policy: Policy, frame: Frame, stand_ins: list[list[Any]] | None) -> pl.DataFrame:
+def decision_table(policy: Policy, frame: Frame, stand_ins: StandIns) -> pl.DataFrame:
     choices, features = policy.choose(frame), policy.features(frame)
     classes = [label_text(name) for name in policy.classes.tolist()]
     actions = pl.Series([*policy.costs.action_array.tolist(), None], strict=False)
@@ -37,7 +37,7 @@ def decision_table(policy: Policy, frame: Frame, stand_ins: list[list[Any]] | No
 
 
 def _reasons(
-    policy: Policy, features: Frame, choices: Choices, stand_ins: list[list[Any]] | None
+    policy: Policy, features: Frame, choices: Choices, stand_ins: StandIns
 ) -> dict[str, pl.Series]:
     known = policy.known_classes()
     focus, speaks_for_it = _focus(policy, choices, known)

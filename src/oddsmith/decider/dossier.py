@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.data.missingness import Missingness, summarize_missingness
-from oddsmith.decider.effects import Effects
+from oddsmith.decider.effects import Effects, StandIns
 from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.logistic import LogisticBaseline
 from oddsmith.decider.policy import Policy
@@ -38,27 +38,31 @@ class Dossier:
     fitting_rows: int
     strengths: tuple[ColumnStrength, ...]  # strongest first
     missingness: Missingness
-    # The command line adds these.
+    # Columns, where they were given by name.
     target: str | None = None
     weight: str | None = None
     group: str | None = None
+    # The command line adds these.
     candidates: tuple[Candidate, ...] = ()
     baseline: LogisticBaseline | None = None
 
     @classmethod
-    def of(cls, policy: Policy, learned: Labelled) -> Dossier:
+    def of(cls, policy: Policy, learned: Labelled, stand_ins: StandIns) -> Dossier:
         features = policy.features(learned.frame)
         missingness = summarize_missingness(features.native, learned.labels)
-        return cls(len(learned), _strengths(policy, learned), missingness)
+        return cls(len(learned), _strengths(policy, learned, stand_ins), missingness)
 
 
-def _strengths(policy: Policy, learned: Labelled) -> tuple[ColumnStrength, ...]:
+def _strengths(
+    policy: Policy, learned: Labelled, stand_ins: StandIns
+) -> tuple[ColumnStrength, ...]:
     if not isinstance(policy.classifier, TableEstimator):
         return ()  # only oddsmith's own models reach a file, and so `show`
     n_rows = _MOST_SAMPLE_ROWS
     if not hasattr(policy.classifier, "explain"):  # each column left out costs a whole prediction
         n_rows = int(np.clip(_MOST_LEFT_OUT_WORK / len(policy.used) ** 3, 5, n_rows))
-    effects = Effects.of(policy.classifier, policy.features(learned.sample(n_rows).frame), None)
+    features = policy.features(learned.sample(n_rows).frame)
+    effects = Effects.of(policy.classifier, features, stand_ins)
     sizes = np.abs(effects.on_odds(effects.scores.argmax(axis=1))).mean(axis=0)
     names = policy.domain.schema.names
     return tuple(

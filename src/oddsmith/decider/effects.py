@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import logsumexp
 
-from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.arrays import BoolArray, CodeArray, FloatArray, IntArray
 from oddsmith.data.frame import Frame
 from oddsmith.data.table import Table
 from oddsmith.estimators.base import Classifier, TableEstimator
 
 _STAND_INS = 7
+
+StandIns: TypeAlias = list[Any] | None
+"""Typical cells: a list for each column, or for oddsmith's own models [codes, numbers]."""
 
 
 @dataclass(frozen=True)
@@ -24,16 +27,21 @@ class Effects:
     without: FloatArray  # (rows, columns, classes): the same with one column's part taken away
 
     @classmethod
-    def of(cls, classifier: Any, frame: Frame, stand_ins: list[list[Any]] | None) -> Effects:
+    def of(cls, classifier: Any, frame: Frame, stand_ins: StandIns) -> Effects:
         if isinstance(classifier, Classifier) and hasattr(classifier, "explain"):
             explanation = classifier.explain(frame.native)
             scores = explanation.baseline + explanation.contributions.sum(axis=1)
             return cls(scores, scores[:, None] - explanation.contributions)
         columns = range(len(frame.names))
-        if isinstance(classifier, Classifier):  # encoded once, then blanked column by column
+        if isinstance(classifier, Classifier):  # encoded once, then filled column by column
             table = classifier._encode(frame.native)
             sources = np.array([feature.source for feature in classifier._schema.features])
-            without = [classifier._proba(_blanked(table, sources == j)) for j in columns]
+            codes, numbers = stand_ins or (np.zeros((1, 1), np.uint8), np.full((1, 1), np.nan))
+            rows = list(zip(codes.T, numbers.T, strict=True))
+            without = [
+                np.mean([classifier._proba(_filled(table, sources == j, *row)) for row in rows], 0)
+                for j in columns
+            ]
         else:
             cells = stand_ins or [[None]] * len(columns)
             without = [
@@ -49,11 +57,14 @@ class Effects:
         return _log_odds(self.scores[:, None], focus) - _log_odds(self.without, focus)
 
 
-def stand_ins_for(classifier: Any, frame: Frame) -> list[list[Any]] | None:
-    """Typical cells of each column, to average over where a model cannot take a missing one."""
-    if isinstance(classifier, TableEstimator):
-        return None
+def stand_ins_for(classifier: Any, frame: Frame) -> StandIns:
+    """Cells to average over, where a model cannot take an empty one or would read it as a sign."""
     ranks = ((np.arange(_STAND_INS) + 0.5) / _STAND_INS * len(frame)).astype(np.int64)
+    if isinstance(classifier, TableEstimator):
+        if hasattr(classifier, "explain") or getattr(classifier, "missing", "") != "informative":
+            return None
+        batch = classifier._encode(frame.native).batch()
+        return [np.sort(block)[:, ranks] for block in (batch.codes, batch.numbers.T)]
     cells = []
     for j in range(len(frame.names)):
         keys = frame.numbers(j) if frame.kind(j) == "number" else frame.labels([j])[0].codes
@@ -62,10 +73,14 @@ def stand_ins_for(classifier: Any, frame: Frame) -> list[list[Any]] | None:
     return cells
 
 
-def _blanked(table: Table, features: Any) -> Table:
-    batch, n_categorical = table.batch(), len(table.sizes)
-    codes = batch.codes * ~features[:n_categorical, None]
-    return Table.of(codes, table.sizes, np.where(features[n_categorical:], np.nan, batch.numbers))
+def _filled(table: Table, features: BoolArray, codes: CodeArray, numbers: FloatArray) -> Table:
+    """The table, with these features taken from one row."""
+    batch, (categorical, numeric) = table.batch(), np.split(features, [len(table.sizes)])
+    return Table.of(
+        np.where(categorical[:, None], codes[:, None], batch.codes),
+        table.sizes,
+        np.where(numeric, numbers, batch.numbers),
+    )
 
 
 def _log(proba: Any) -> FloatArray:

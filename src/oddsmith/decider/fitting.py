@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from oddsmith.arrays import AnyArray, FloatArray
@@ -18,7 +19,7 @@ from oddsmith.data.table import Numbers
 from oddsmith.decider import screening
 from oddsmith.decider.domain import Domain
 from oddsmith.decider.holdout import Labelled
-from oddsmith.decider.policy import Policy
+from oddsmith.decider.policy import Policy, corrects_itself
 from oddsmith.errors import DataError, listing
 from oddsmith.estimators.base import TableEstimator
 from oddsmith.estimators.options import class_shares
@@ -55,7 +56,7 @@ def fit_policy(
     template: Any, fitting: Labelled, used: list[int], costs: CostTable, prevalence: Any
 ) -> Policy:
     classes, weights = fitting.target.classes, fitting.class_weights
-    population = population_shares(prevalence, classes, weights)
+    population = population_shares(template, prevalence, classes, weights)
     classifier = narrowed(template, fitting.frame, used)
     features = fitting.frame.select(used)
     categorical = classifier.categorical if _takes_categorical(classifier) else None
@@ -68,7 +69,14 @@ def fit_policy(
     )
 
 
-def population_shares(prevalence: Any, classes: AnyArray, fitted: FloatArray) -> FloatArray | None:
+def population_shares(
+    template: Any, prevalence: Any, classes: AnyArray, fitted: FloatArray
+) -> FloatArray | None:
+    """The class shares of future rows, if the user says that they are not the table's."""
+    if corrects_itself(template):
+        if prevalence is not None:
+            raise DataError("prevalence and the classifier's class_prior say the same. Give one.")
+        return class_shares("class_prior", template.class_prior, classes)
     if prevalence is None:
         return None
     if not fitted.all():
@@ -77,22 +85,30 @@ def population_shares(prevalence: Any, classes: AnyArray, fitted: FloatArray) ->
 
 
 def narrowed(template: Any, frame: Frame, used: list[int]) -> Any:
-    """An unfitted copy, whose `categorical` option still means the same columns among fewer."""
+    """An unfitted copy, whose options still mean the same columns among fewer."""
     if not hasattr(template, "predict_proba"):
         raise DataError(f"{type(template).__name__} has no predict_proba, which decisions need.")
     classifier = clone(template, safe=False)
     if _takes_categorical(classifier) and len(used) < len(frame.names):
         chosen = chosen_columns(frame, classifier.categorical)
         classifier.categorical = [place for place, j in enumerate(used) if j in chosen] or None
+    if len(used) < len(frame.names) and isinstance(getattr(classifier, "alpha", None), Mapping):
+        places = {j: place for place, j in enumerate(used)}
+        by_column = {frame.position(key): counts for key, counts in classifier.alpha.items()}
+        classifier.alpha = {places[j]: counts for j, counts in by_column.items() if j in places}
     return classifier
 
 
 def fit_classifier(classifier: Any, rows: Labelled) -> None:
     extras: dict[str, Any] = {}
     if rows.weights is not None:
-        if not has_fit_parameter(classifier, "sample_weight"):
-            raise DataError(f"{type(classifier).__name__} does not take row weights.")
-        extras["sample_weight"] = rows.weights
+        prefix, last = "", classifier
+        while isinstance(last, Pipeline):
+            name, last = last.steps[-1]
+            prefix += f"{name}__"
+        if not has_fit_parameter(last, "sample_weight"):
+            raise DataError(f"{type(last).__name__} does not take row weights.")
+        extras[f"{prefix}sample_weight"] = rows.weights
     if rows.groups is not None and has_fit_parameter(classifier, "groups"):
         extras["groups"] = rows.groups
     classifier.fit(rows.frame.native, rows.labels, **extras)

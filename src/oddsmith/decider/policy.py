@@ -21,6 +21,11 @@ from oddsmith.errors import DataError
 NO_ACTION = -1
 
 
+def corrects_itself(classifier: Any) -> bool:
+    """Whether its probabilities are already for other class shares than the table's."""
+    return getattr(classifier, "class_prior", None) is not None
+
+
 @dataclass(frozen=True)
 class Choices:
     proba: FloatArray  # (rows, classes)
@@ -52,7 +57,7 @@ class Policy:
         """The classifier's columns, in its order."""
         schema = self.domain.schema
         if schema.named and frame.named:
-            return frame.select(locate(schema, frame))
+            return frame.select(locate(schema, frame)).renamed(schema.names)
         if len(frame.names) != len(self.inputs):
             raise DataError(
                 f"X has {len(frame.names)} features, but Decider is expecting "
@@ -69,7 +74,7 @@ class Policy:
             proba[:, self.known_classes(classifier)] = classifier.predict_proba(features.native)
         if not np.isfinite(proba).all():
             raise DataError(f"{type(classifier).__name__} gave probabilities that are not numbers.")
-        if self.population_shares is None:
+        if self.population_shares is None or corrects_itself(classifier):
             return proba
         return prevalence.corrected(proba, self.fitted_shares, self.population_shares)
 

@@ -64,9 +64,8 @@ def _one_column_errors(codes: AnyArray, states: IntArray) -> int:
     totals = np.bincount(states)
     cells = codes.astype(np.int64) * len(totals) + states
     counts = np.bincount(cells, minlength=(int(codes.max()) + 1) * len(totals))
-    votes = counts.reshape(-1, len(totals)) + totals / (
-        totals.sum() + 1
-    )  # ties go to the commonest
+    tiebreak = totals / (totals.sum() + 1)  # in favour of the commonest class
+    votes = counts.reshape(-1, len(totals)) + tiebreak
     ranked = np.sort(votes, axis=1)
     wins_without_itself = votes - 1 > ranked[:, -2:-1]
     return int(counts[~wins_without_itself.ravel()].sum())
@@ -102,6 +101,15 @@ def _cell_bits(frame: Frame, position: int) -> AnyArray:
     if values.dtype.kind in "iu":
         return values.astype(np.uint64)
     return np.where(np.isnan(values), np.nan, values.astype(np.float64) + 0.0).view(np.uint64)
+
+
+def split_warnings(held: Labelled) -> list[str]:
+    if held.groups is None or held.times is None or not len(held):
+        return []
+    return [
+        "Rows are held out by time, so a group can have rows on both sides. The figures flatter "
+        "the model for groups that it has never seen."
+    ]
 
 
 def class_warnings(classes: AnyArray, rows: AnyArray, fitted: FloatArray) -> list[str]:

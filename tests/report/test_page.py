@@ -90,9 +90,13 @@ def test_the_demo_has_every_section_in_order_and_the_summary_s_figures(fit):
     assert "Not at face value" not in page.words["calibration"]
     assert "40 + 0.12 * Amount" in page.words["costs"]
     assert all(name in page.words["effects"] for name in loans.drop("Status").columns)
-    shares = page.numbers_after("effects", "log-odds, about")[:3]
+    sentence = page.words["effects"].split("log-odds, about")[1].split("The charts")[0]
+    shares = [float(share) for share in re.findall(r"([\d.]+)%", sentence)]
     assert sum(shares) == pytest.approx(100, abs=1.5)
+    assert min(shares) > 0
     assert all(name in page.words["models"] for name in ("TAN", "AODE", "Inside", "Verdict: "))
+    assert "overfitting" not in page.words["models"]  # every simpler model does worse
+    assert "Amount lies from 0 to 5000" in page.words["certificate"]
     assert "rows without Income are bad" in page.words["data"]
     assert Path("report.html").stat().st_size < 400_000
 
@@ -129,6 +133,26 @@ def test_a_model_that_loses_is_not_recommended(fit, cli, table):
     page = Page()
     assert "Do not use this model" in page.words["saving"]
     assert "Not at face value" in page.words["calibration"]
+    assert re.search(r"interval: [\d.]+ to [\d.]+ worse", page.words["saving"])
+
+
+def test_copies_within_a_group_are_no_more_evidence_of_calibration(fit, cli, table):
+    fit(table[:300])
+    by_chance = []
+    for copies in (1, 30):
+        pl.concat([table[300:].with_row_index("site")] * copies).write_csv("new.csv")
+        cli("evaluate", "m.odds", "new.csv", "--group", "site", "--report", "report.html")
+        by_chance.append(Page().numbers_after("calibration", "would leave about")[0])
+    assert by_chance[1] == pytest.approx(by_chance[0], rel=0.05)
+    assert "Not at face value" not in Page().words["calibration"]
+
+
+def test_a_row_s_chance_can_be_checked_by_hand(fit, table):
+    words = fit(table)[1].words["examples"]
+    start = float(re.search(r"starts from a chance of “bad” of (\d+)%", words)[1]) / 100
+    factors, chance = re.search(r"A typical(.*?)The chance of “bad” was ([\d.]+)%", words).groups()
+    odds = start / (1 - start) * np.prod([float(f) for f in re.findall(r"\u00d7([\d.]+)", factors)])
+    assert odds / (1 + odds) == pytest.approx(float(chance) / 100, rel=0.1)
 
 
 def test_benefits_speak_of_profit_and_give_the_threshold(fit, table):

@@ -136,11 +136,20 @@ def policy_of(decider: Any) -> Policy:
 
 
 def effective_rows(record: Outcomes) -> float:
-    """How many rows of equal weight would be as precise as these."""
-    weights = record.weights
-    return float(
-        len(record.states) if weights is None else weights.sum() ** 2 / (weights @ weights)
-    )
+    """How many independent rows of equal weight would test the forecasts as well as these."""
+    weights = np.ones(len(record.states)) if record.weights is None else record.weights
+    n_rows = float(weights.sum() ** 2 / (weights @ weights))
+    if record.groups is None:
+        return n_rows
+    proba = record.choices.proba
+    if proba.shape[1] == 2:
+        surprises = record.states - proba[:, 1]
+    else:
+        surprises = 1 - record.wrong - proba.max(axis=1)
+    pulls = weights * (surprises - record.mean(surprises))
+    joint = np.bincount(np.unique(record.groups, return_inverse=True)[1], pulls)
+    alone, together = float(pulls @ pulls), float(joint @ joint)
+    return n_rows * alone / together if together > alone else n_rows
 
 
 def rarer_class(policy: Policy) -> int:

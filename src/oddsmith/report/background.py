@@ -16,6 +16,8 @@ from oddsmith.theory.curve import learning_curve
 
 _CURVE_ROWS = (500, 40_000)  # least and most
 _CURVE_CELLS = 600_000
+_MOST_SPLITS = 3
+_STEADY_ROWS = 12_000  # summed over the splits
 _MOST_LISTED = 15
 
 
@@ -83,7 +85,7 @@ def _learning_verdict(subject: Subject, learned: Labelled) -> Iterator[Block]:
             subject.policy.features(rows.frame).native,
             rows.labels,
             sizes=(0.5, 1),
-            n_splits=1,
+            n_splits=_curve_splits(subject, len(rows)),
             sample_weight=rows.weights,
             groups=rows.groups,
         )
@@ -92,9 +94,13 @@ def _learning_verdict(subject: Subject, learned: Labelled) -> Iterator[Block]:
         return
     yield Text(f"Verdict: {curve.verdict}.", "lead")
     yield Text(curve.advice)
+    candidates = subject.decider._dossier.candidates
+    is_best = candidates and candidates[0].log_loss <= min(own.log_loss for own in candidates)
+    if is_best and "simpler model" in curve.advice:
+        yield Text("None of the other models above had a lower log loss, though.")
     source = (
-        "This rough guide comes from refitting on parts of the fitting rows, and testing on the "
-        "rest. It does not change what was measured above."
+        "This rough guide comes from refitting on parts of the fitting rows and holding out the "
+        "rest of them, so its figures differ from those measured above, which stand."
     )
     if len(rows) < len(learned):
         source += (
@@ -102,6 +108,12 @@ def _learning_verdict(subject: Subject, learned: Labelled) -> Iterator[Block]:
             "size: the model itself already has more data."
         )
     yield Text(source, "aside")
+
+
+def _curve_splits(subject: Subject, n_rows: int) -> int:
+    """One fifth of a small table is too few rows for a steady verdict, and its refits are cheap."""
+    work = n_rows * len(subject.policy.used) * len(subject.policy.classes)
+    return max(1, min(_MOST_SPLITS, _STEADY_ROWS // n_rows, _CURVE_CELLS // work))
 
 
 def data(subject: Subject) -> Iterator[Block]:

@@ -13,6 +13,7 @@ from oddsmith.report.svg import chart
 
 _MOST_MISTAKES = 6
 _NOTABLE_GAP = 0.02  # between forecasts and what happened
+_WIDE_GAP = 0.05
 _CHANCE_MULTIPLE = 2.5
 
 
@@ -76,12 +77,7 @@ def calibration(subject: Subject) -> Iterator[Block]:
     found, units = subject.evaluation, subject.units
     noun = "an error rate" if units.mistakes else f"a mean {units.noun}"
     by_chance = _gap_by_chance(subject)
-    if found.calibration_error > max(_CHANCE_MULTIPLE * by_chance, _NOTABLE_GAP):
-        yield Text(
-            "Not at face value: they are further off than chance explains. The measured results "
-            "above stand, but do not rely on a row's stated chance.",
-            "caution",
-        )
+    yield _trust(found.calibration_error, by_chance)
     yield Text(
         "Decisions are only as good as the probabilities behind them. On average the forecasts "
         f"were {found.calibration_error * 100:.1f} percentage points from what happened; chance "
@@ -98,6 +94,18 @@ def calibration(subject: Subject) -> Iterator[Block]:
         size=(4.0, 3.0),
     )
     yield Charts([drawn])
+
+
+def _trust(gap: float, by_chance: float) -> Text:
+    if gap > max(_CHANCE_MULTIPLE * by_chance, _NOTABLE_GAP):
+        return Text(
+            "Not at face value: they are further off than chance explains. The measured results "
+            "above stand, but do not rely on a row's stated chance.",
+            "caution",
+        )
+    if max(gap, by_chance) > _WIDE_GAP:
+        return Text("These rows are too few to tell.", "lead")
+    return Text("On these rows they were close to what happened.", "lead")
 
 
 def _gap_by_chance(subject: Subject) -> float:

@@ -119,15 +119,25 @@ def _actions(subject: Subject) -> str:
 
 def _card(subject: Subject, other: Alternative) -> Card:
     units, gain = subject.units, other.saving
-    sign = -1 if gain.mean < 0 else 1
     size = units.gap(abs(gain.mean)) + (" points" if units.mistakes else "")
-    figure = f"{size} {'worse' if sign < 0 else 'better'}" if gain.mean else "No different"
+    figure = f"{size} {_side(gain.mean)}" if gain.mean else "No different"
     remarks = [f"Its {'error rate' if units.mistakes else units.noun}: {units.of(other.cost)}"]
     if gain.interval:
-        low, high = sorted(sign * end for end in gain.interval)
-        remarks.insert(0, f"{subject.confidence} interval: {units.gap(low)} to {units.gap(high)}")
+        remarks.insert(0, f"{subject.confidence} interval: {_span(*gain.interval, units)}")
     tone = ("caution", "plain", "good")[_direction(gain) + 1]
     return Card(f"Against {_in_a_sentence(other.name)}", figure, remarks, tone)
+
+
+def _side(gain: float) -> str:
+    return "worse" if gain < 0 else "better"
+
+
+def _span(low: float, high: float, units: Units) -> str:
+    """In words, because a minus sign beside “worse” can be read either way."""
+    if low < 0 <= high:
+        return f"{units.gap(-low)} worse to {units.gap(high)} better"
+    near, far = sorted((abs(low), abs(high)))
+    return f"{units.gap(near)} to {units.gap(far)} {_side(high)}"
 
 
 def _interval_caveat(subject: Subject) -> str:
@@ -159,8 +169,10 @@ def certificate(subject: Subject) -> Iterator[Block]:
     yield Text(
         "The error rate is how often the most probable class is wrong. A certified bound is "
         "one-sided, and holds however few the rows or rare the large losses. The ordinary interval "
-        "is a two-sided approximation, which fails in just those cases."
+        "is a two-sided approximation, which fails in just those cases, and whose end can lie on "
+        "either side of the bound."
     )
+    ranges = [] if c.clipped else wording.range_sentences(subject.policy.costs)
     yield Heading("What the certificate rests on")
     yield Points(
         [
@@ -168,6 +180,7 @@ def certificate(subject: Subject) -> Iterator[Block]:
             if subject.learned is not None
             else f"It comes from {rows}, and is void if the model was fitted on any of them.",
             *c.notes,
+            *([f"It assumes what the costs declare: {' '.join(ranges)}"] if ranges else []),
             "It says nothing of a changed population, of any one row, or of any subgroup.",
             "Each bound holds by itself. Trying many models on these rows and keeping the best "
             "weakens it.",
@@ -205,6 +218,8 @@ def _bounds_table(subject: Subject) -> Table:
         header.append("Certified")
         rows[0].append(units.bound(c.cost_bound))
         rows[1].append(rates.bound(c.error_bound))
+    if c.unit == "group":  # these differ from the first section's means, which are by row
+        header[0] = "Mean of group means"
     return Table(header, rows[units.mistakes :])
 
 

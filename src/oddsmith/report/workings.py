@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import expit
 
 from oddsmith.auto import reading
 from oddsmith.auto.classifier import AutoClassifier
@@ -32,6 +33,7 @@ _MOST_RULES = 5
 _MOST_TYPICAL_ROWS = 3
 _MOST_SEARCHED_ROWS = 5000
 _LEAST_STRENGTH = 0.005
+_JOINT_KINDS = {"pairs": "pairs", "rules": "rules over several columns"}
 
 
 def effects(subject: Subject) -> Iterator[Block]:
@@ -104,11 +106,13 @@ def _joint_effects(subject: Subject, classifier: AutoClassifier) -> Iterator[Blo
         yield Text("No columns act together: the effects above are the whole model.")
         return
     yield Heading("Columns that act together")
+    kinds = [kind for kind in _JOINT_KINDS if shares[kind]]
+    parts = [f"{percent(shares[kind])} from {_JOINT_KINDS[kind]}" for kind in kinds]
+    *first, last = [f"{percent(shares['columns'])} comes from single columns", *parts]
     yield Text(
-        f"Of the variation in the model's log-odds, about {percent(shares['columns'])} comes from "
-        f"single columns, {percent(shares['pairs'])} from pairs and {percent(shares['rules'])} "
-        "from rules over several columns. The charts above include each column's share of all "
-        "three. Below are only the strongest of the pair tables and rules."
+        f"Of the variation in the model's log-odds, about {', '.join(first)} and {last}. The "
+        f"charts above include each column's share of the {' and '.join(kinds)}. Only the "
+        "strongest of these are below."
     )
     if pairs := reading.strongest_pairs(model, schema, _MOST_PAIRS):
         caption = "What their table adds, beyond the two columns' own effects."
@@ -144,7 +148,8 @@ def examples(subject: Subject) -> Iterator[Block]:
     influence = Influence.of(subject.decider, rows.frame.take(np.array(list(chosen))))
     yield Text(
         f"Some {subject.rows_name if subject.is_measured else 'fitting rows'}, with the cells "
-        "that moved their odds most. “oddsmith predict” gives three such reasons for every row."
+        f"that moved their odds most.{_starting_odds(influence)} “oddsmith predict” gives three "
+        "such reasons for every row."
     )
     yield Charts(
         [
@@ -161,19 +166,33 @@ def examples(subject: Subject) -> Iterator[Block]:
     )
 
 
+def _starting_odds(influence: Influence) -> str:
+    """Where the factors multiply up exactly, the reader can check a row by hand."""
+    policy = influence.policy
+    if len(influence.classes) != 2 or not is_exact(policy) or policy.population_shares is not None:
+        return ""
+    focus, scores = influence.focus[0], influence.effects.scores[0]
+    chance = float(expit(scores[focus] - scores[1 - focus] - influence.on_focus[0].sum()))
+    return (
+        f" Every row starts from a chance of {quoted(influence.classes[focus])} of "
+        f"{percent(chance)}, and its factors multiply the odds of that."
+    )
+
+
 def _telling_rows(record: Outcomes, costs_are_alike: bool) -> dict[int, str]:
     """The row of middling confidence for each common action, and the worst mistake."""
     actions, sureness = record.choices.actions, record.choices.proba.max(axis=1)
     counts, chosen = np.bincount(actions[~record.uncosted]), {}
+    regrets = record.charges - record.action_costs.min(axis=1)
+    worst = int(np.lexsort((sureness, regrets))[-1]) if regrets.any() else None
     for action in np.argsort(-counts, kind="stable")[:_MOST_TYPICAL_ROWS]:
         rows = np.flatnonzero(actions == action)
+        rows = rows[rows != worst]
         if len(rows):
             name = quoted(label_text(record.policy.costs.actions[action]))
             chosen[int(rows[np.argsort(sureness[rows])[len(rows) // 2]])] = f"A typical {name}"
-    regrets = record.charges - record.action_costs.min(axis=1)
-    if regrets.any():
-        worst = "A confident mistake" if costs_are_alike else "A costly mistake"
-        chosen[int(np.lexsort((sureness, regrets))[-1])] = worst
+    if worst is not None:
+        chosen[worst] = "A confident mistake" if costs_are_alike else "A costly mistake"
     return chosen
 
 

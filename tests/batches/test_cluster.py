@@ -15,10 +15,9 @@ from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 import oddsmith
-from oddsmith import fit_batches, threads
+from oddsmith import fit_batches, predict_batches, threads
 from oddsmith.batches import cluster as cluster_module
 from oddsmith.batches.partitions import Partitions
-from oddsmith.batches.predicting import predict_batches
 from tests.batches.samples import CLASSIFIERS, assert_same_proba, dask_frame, write_parts
 
 

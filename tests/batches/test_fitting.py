@@ -7,9 +7,8 @@ import polars as pl
 import pytest
 
 import oddsmith
-from oddsmith import DataError, fit_batches
+from oddsmith import DataError, fit_batches, predict_batches
 from oddsmith.batches import levels, models, sampling
-from oddsmith.batches.predicting import predict_batches
 from tests.batches.samples import CLASSIFIERS, assert_same_proba, dask_frame, write_parts
 from tests.support import EXAMPLES
 

@@ -86,7 +86,9 @@ class Census:
             if name in self.levels:
                 return self.levels[name].column(name, max_levels)
             kind = kind_of(types[name])
-            parts: tuple[Part, ...] = ("month", "weekday", "hour")[: 2 + self.spans[name].timed]
+            parts: tuple[Part, ...] = ("month", "weekday")
+            if self.spans[name].timed:
+                parts += ("hour",)
             return Column(name, kind, calendar=parts if kind == "date" and calendar else ())
 
         return Schema(tuple(map(column, names)), named=True)

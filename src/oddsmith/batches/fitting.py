@@ -10,6 +10,7 @@ from oddsmith.batches.census import take_census
 from oddsmith.batches.pieces import Source
 from oddsmith.batches.rows import Roles, Rows
 from oddsmith.batches.sources import open_source
+from oddsmith.costs.costs import Costs
 from oddsmith.data.columns import Kind
 from oddsmith.decider.decider import Decider
 from oddsmith.errors import DataError, suggestion, warn
@@ -94,7 +95,7 @@ def _kinds(model: Any, weight: Any, groups: Any) -> dict[str, Kind]:
         labels += [own.name for own in model._model.graph.variables if own.cuts is None]
     elif isinstance(model, Decider):
         labels += model.ignore if isinstance(model.ignore, list | tuple) else [model.ignore]
-        numbers += model.costs._table.columns if hasattr(model.costs, "_table") else []
+        numbers += model.costs._table.columns if isinstance(model.costs, Costs) else []
     kinds: dict[str, Kind] = {name: "category" for name in labels if isinstance(name, str)}
     return kinds | {name: "number" for name in numbers if isinstance(name, str)}
 

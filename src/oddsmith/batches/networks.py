@@ -59,7 +59,8 @@ def _cases(graph: Graph, roles: Roles, piece: Piece) -> Cases:
 
 def _observe(graph: Graph, read: partial[Cases], piece: Piece) -> _Observed:
     cases = read(piece)
-    return _Observed(counts.observed_counts(graph, cases), cases.codes.any(axis=1), cases.complete)
+    seen = np.asarray(cases.codes.any(axis=1))
+    return _Observed(counts.observed_counts(graph, cases), seen, cases.complete)
 
 
 def _expect(model: Model, read: partial[Cases], piece: Piece) -> FamilyCounts:

@@ -93,7 +93,7 @@ class Stream:
             # Categories of its own for each batch, because shared ones would only ever grow.
             types = {name: pl.Categorical(pl.Categories.random()) for name in texts}
             with parquet._blaming(part.path):
-                cells = table.slice(rows.start, len(rows)).cast(dict(types)).collect()
+                cells = table.slice(rows.start, len(rows)).cast(pl.Schema(types)).collect()
             kept = {name: Conversion(dtype) for name, dtype in types.items()}
             layout = replace(self.layout, conversions={**self.layout.conversions, **kept})
             numbers = range(rows.start + 1, rows.stop + 1)

@@ -1,5 +1,6 @@
 """`oddsmith fit`."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from oddsmith.cli.batching import Input
 from oddsmith.cli.fit_job import Job
 from oddsmith.cli.inputs import reading_options
 from oddsmith.cli.models import MODELS
+from oddsmith.cli.warming import warming_trees
 from oddsmith.cli.working import working
 from oddsmith.costs.costs import Costs
 from oddsmith.data.columns import Kind
@@ -26,6 +28,8 @@ from oddsmith.modelfile.container import save
 from oddsmith.readers.arff import WEIGHT_COLUMN
 from oddsmith.readers.formats import format_of
 
+_Command = Callable[..., None]
+
 
 def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Any:
     try:
@@ -35,7 +39,7 @@ def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> An
         raise click.BadParameter("write it as CLASS=SHARE, such as bad=0.05.") from None
 
 
-def _column_option(name: str, meaning: str, **more: Any) -> Any:
+def _column_option(name: str, meaning: str, **more: Any) -> Callable[[_Command], _Command]:
     return click.option(name, metavar="COLUMN", help=meaning, **more)
 
 
@@ -120,7 +124,8 @@ def command(
     job = Job(decider, Roles(target, weight, group, time), own_weight, categorical, prevalence)
     with working():
         fit = job.fit_batches if _streams(decider, data) else job.fit_whole
-        learned, held = fit(data, kinds)
+        with warming_trees() if holdout and "tree" not in model else nullcontext():
+            learned, held = fit(data, kinds)
         candidates, baseline = compare(decider._policy, decider._cost_range, learned, held)
         decider._dossier = replace(decider._dossier, candidates=candidates, baseline=baseline)
         # The model takes its place last, so that a report that fails changes neither file.

@@ -176,7 +176,7 @@ def grow_tree(
                 gain *= 1 - noise * rng.random()
                 if gain > gains[leaf]:
                     gains[leaf], choices[leaf] = gain, features[j]
-        old = np.argmax(gains)
+        old = int(np.argmax(gains))
         if gains[old] <= 1e-12:
             break
         feature, own_rows = choices[old], rows[spans[old, 0] : spans[old, 1]]

@@ -99,6 +99,6 @@ def _tree_pairs(
         independent = given_class[features[a]][:, None] * given_class[features[b]]
         virtual = _BACKOFF * (1 + np.sqrt(joint[..., 0].size) / 3)
         logs = np.log((joint / independent + virtual) / (counts.state_weights + virtual))
-        seen = joint.any(axis=(1, 2))[:, None, None] & joint.any(axis=(0, 2))[:, None]
+        seen = joint.any(axis=(1, 2), keepdims=True) & joint.any(axis=(0, 2), keepdims=True)
         pairs[features[a], features[b]] = logs * seen
     return pairs

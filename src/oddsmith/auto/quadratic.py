@@ -52,7 +52,7 @@ class Quadratic:
         pieces = (
             codes[:, start : start + step] for start in range(0, max(codes.shape[1], 1), step)
         )
-        return (
+        return np.asarray(
             np.concatenate([np.einsum("rfo->ro", self.contributions(x)) for x in pieces])
             + self.intercept
         )

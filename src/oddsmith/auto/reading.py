@@ -60,7 +60,8 @@ def strongest_rules(model: PooledModel, schema: Schema, most: int) -> list[Rule]
 
     Each set of columns gives only its strongest, since the others differ little from that.
     """
-    rules, found = model.rules, {}
+    rules = model.rules
+    found: dict[object, tuple[FloatArray, float, dict[int, BoolArray]]] = {}
     steps, shares = rules.steps
     passing = np.unpackbits(rules.tests.view(np.uint8), axis=1, bitorder="little").astype(bool)
     for start, stop in zip(rules.starts[:-1], rules.starts[1:], strict=True):

@@ -163,7 +163,8 @@ class _Team:
         sample = self.sample
         rows = thinned(len(sample), _MOST_SCREENED_ROWS)
         residuals, curvature = pad_states(scores[rows]), np.zeros(self.width)
-        states, weights = (np.ascontiguousarray(x[rows]) for x in (sample.states, self.weights))
+        states = np.ascontiguousarray(sample.states[rows])
+        weights = np.ascontiguousarray(self.weights[rows])
         _kernels.to_residuals(residuals, states, weights, sample.n_outputs, curvature)
         design = Design.of(
             sample.grid.pair_codes(sample.codes[:, rows], pairs), self._sides_of(pairs)

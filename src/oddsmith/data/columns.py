@@ -93,7 +93,7 @@ def _from_numpy(column: AnyArray, name: str) -> tuple[Kind, Cells]:
     except DataError as error:
         raise DataError(f"Column {name!r}: {error}") from None
     kinds: set[type] = {type(value) for value in labels.values}
-    if all(issubclass(kind, Real | Decimal) and kind is not bool for kind in kinds):
+    if all(kind is not bool and issubclass(kind, Real | Decimal) for kind in kinds):
         return ("number" if kinds else "category"), labels
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return "date", labels

@@ -149,7 +149,8 @@ class Outcomes:
         n_classes, n_actions = len(self.policy.classes), len(self.policy.costs.actions)
         weights = np.ones(len(self.states)) if self.weights is None else self.weights
         expected = np.where(self.uncosted, self.cost_range.high, self.choices.expected.min(axis=1))
-        measures = (1.0, self.wrong, self._surprises, self.charges, expected, *self.action_costs.T)
+        measures: list[Any] = [1.0, self.wrong, self._surprises, self.charges, expected]
+        measures.extend(self.action_costs.T)
         sums = [np.bincount(self.states, weights * values, n_classes) for values in measures]
         cells = (self.choices.actions % (n_actions + 1)) * n_classes + self.states
         counts = np.bincount(cells, minlength=(n_actions + 1) * n_classes)

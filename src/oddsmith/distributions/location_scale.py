@@ -105,7 +105,7 @@ def _floored(centre: FloatArray, scale: FloatArray, overall: FloatArray | float)
     """The narrowest true spread sets the floor, so that one state's outlier blurs no other."""
     varies = scale > _ROUNDING * np.abs(centre)
     narrowest = np.minimum(np.where(varies, scale, np.inf).min(axis=0), overall)
-    return np.maximum(scale, np.sqrt(LEAST_VARIANCE_SHARE) * narrowest)
+    return np.asarray(np.maximum(scale, np.sqrt(LEAST_VARIANCE_SHARE) * narrowest))
 
 
 def median_and_deviation(

@@ -277,6 +277,19 @@ def test_singular_data_and_outliers_stay_finite(kind):
     assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"covariance_type": "full"}, {"emission": "laplace"}, {"shrinkage": 1.0}]
+)
+@pytest.mark.parametrize("far", [slice(77, 78), slice(400, 600)], ids=["stray", "gulf"])
+def test_a_far_value_does_not_blur_the_other_states(far, options):
+    states = np.tile(np.repeat([0, 1], 50), 6)
+    states[far] = 2
+    x = np.random.default_rng(0).normal(np.array([0, 5, 99999999])[states])
+    model = HMM(3, **options).fit(x[:, None])
+    assert np.mean(model.predict(x[:, None]) == states) > 0.99
+    assert_allclose(np.sqrt(model.covariances_.ravel()[:2]), 1, atol=0.3)
+
+
 def test_a_weight_is_a_repeat_or_an_absence():
     a, b, c = NUMBERS[:150], NUMBERS[150:], NUMBERS[:20] * 50
     model = HMM(3, means_init=MEANS, covariances_init=VARIANCES, transitions_init=MOVES)

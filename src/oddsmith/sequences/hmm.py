@@ -53,7 +53,8 @@ class HMM(FittedHMM):
     shrinkage : float
         Virtual rows in each state, which draw its variances and rates toward the overall ones.
     reg_covar : float
-        The least variance in any direction, as a share of the columns' own variances.
+        The least variance in any direction, as a share of the columns' own variances. Neither this
+        nor `shrinkage` counts the variance that a stray value or a wide gap adds.
     start_init, transitions_init, means_init, covariances_init, probabilities_init : optional
         A start, in the shapes of the fitted attributes. A start or transition of 0 stays 0.
     fixed : some of {"start", "transitions", "means", "covariances", "probabilities"}

@@ -24,6 +24,7 @@ from oddsmith.distributions.moments import Moments
 from oddsmith.distributions.multivariate import Multivariate
 from oddsmith.distributions.poisson import Poisson, PoissonFamily
 from oddsmith.distributions.product import Block, Product, ProductFamily
+from oddsmith.distributions.resolution import SLACK, resolution
 from oddsmith.errors import DataError
 from oddsmith.estimators.options import check_number
 from oddsmith.sequences.hidden.columns import by_column, in_columns, level_table
@@ -166,20 +167,24 @@ def _family(kind: str, options: Any, table: Table, weights: FloatArray | None) -
     if kind == "poisson":
         return PoissonFamily.over(table, weights, options.shrinkage)
     fixed = read_fixed(options)
+    plain = GaussianFamily.over(table, weights, covariance_type=options.covariance_type)
+    overall, variance = plain.overall, plain.overall.variance[0]
     shared = {
         "floor": options.reg_covar,
+        "resolution": resolution(table, weights, variance),
         "shrinkage": options.shrinkage,
+        # Virtual rows as wide as a gulf would merge the states on one side of it. They weigh far
+        # more than a floor does, so they get no slack.
+        "spread": resolution(table, weights, variance * SLACK**2),
         "fixed_means": "means" in fixed,
         "fixed_covariances": "covariances" in fixed,
     }
     if kind == "laplace":
         return LaplaceFamily.over(table, weights, **shared)
-    gaussian = GaussianFamily.over(
-        table, weights, covariance_type=options.covariance_type, **shared
-    )
     if "covariances" in fixed:  # a constant column then still tells the states apart
-        overall, ones = gaussian.overall, np.ones_like(gaussian.overall.mean)
-        gaussian = replace(gaussian, overall=Moments(ones, overall.mean, ones))
+        ones = np.ones_like(overall.mean)
+        overall = Moments(ones, overall.mean, ones)
+    gaussian = replace(plain, overall=overall, **shared)
     return MixedFamily(gaussian, options.n_components) if kind == "mixture" else gaussian
 
 

@@ -17,6 +17,7 @@ from oddsmith.arrays import FloatArray
 from oddsmith.data.table import Batch
 from oddsmith.distributions.base import ratio
 from oddsmith.distributions.draws import numeric_moments
+from oddsmith.distributions.resolution import resolution
 from oddsmith.distributions.starts import kmeans_shares
 from oddsmith.sequences.hidden.baum_welch import BaumWelch, Observed, Parameters
 from oddsmith.sequences.spans import Span
@@ -134,7 +135,9 @@ class _Sample:
     def has_collapsed(self, tried: Parameters) -> bool:
         """A state on a few equal values has a likelihood that no sound fit can match."""
         means, variances = numeric_moments(tried.emissions, len(tried.start))
-        return bool((variances < _COLLAPSED * (variances.mean(axis=0) + means.var(axis=0))).any())
+        overall = variances.mean(axis=0) + means.var(axis=0)
+        fine = overall * resolution(self.data.table, None, overall)
+        return bool((variances < _COLLAPSED * fine).any())
 
     @property
     def _is_symmetric(self) -> bool:

@@ -46,6 +46,38 @@ def test_a_few_known_states_name_them_all(cli):
     assert set(decoded(cli, PUMPS).filter(shaking > 5)["state"]) == {"bad"}
 
 
+def test_regimes_that_differ_only_in_spread_are_shown_to(cli):
+    x = np.random.default_rng(0).normal(0, np.tile(np.repeat([1, 6], 100), 4))
+    pl.DataFrame({"change": x}).write_csv("changes.csv")
+    spreads = json.loads(cli("sequence", "fit", "changes.csv", "--json").stdout)["std"]["change"]
+    assert_allclose(sorted(spreads), [1, 6], rtol=0.1)
+    assert f"({spreads[0]:.4g})" in cli("sequence", "fit", "changes.csv").stdout
+
+
+def test_a_distant_regime_does_not_hide_the_near_ones(cli):
+    x = np.random.default_rng(0).normal(np.tile(np.repeat([0, 5, 1000], 50), 4))
+    pl.DataFrame({"level": x}).write_csv("levels.csv")
+    summary = json.loads(cli("sequence", "fit", "levels.csv", "--json").stdout)
+    assert_allclose(summary["means"]["level"], [0, 5, 1000], atol=0.2)
+
+
+@pytest.mark.parametrize("spelling", ["{}-{:02}", "{}M{}", "{}-W{:02}"])
+def test_periods_order_the_rows(cli, spelling):
+    periods = [spelling.format(2000 + step // 12, step % 12 + 1) for step in range(150)]
+    TABLE[:150].with_columns(day=pl.Series(periods)).reverse().write_csv("periods.csv")
+    cli(*FIT, "periods.csv", "--states", 2)
+    expected = oddsmith.HMM(2).fit(X[:150]).filter(X[:150])[::-1, 1]
+    assert_allclose(decoded(cli, "periods.csv", "--filter")["p_1"], expected, atol=1e-6)
+
+
+def test_decoding_copies_the_columns_that_it_does_not_need(cli):
+    cli(*FIT, PUMPS, "--states", 2)
+    TABLE.reverse().with_columns(due=pl.lit("03/04/2025"), fee=pl.lit("1,234")).write_csv("x.csv")
+    found = decoded(cli, "x.csv")
+    assert found.select("due", "fee").row(0) == ("03/04/2025", "1,234")
+    assert found["state"].reverse().equals(decoded(cli, PUMPS)["state"])
+
+
 def test_a_markov_chain(cli):
     summary = json.loads(cli(*FIT, PUMPS, "--column", "sound", "--order", 1, "--json").stdout)
     chain = oddsmith.MarkovChain().fit(TABLE["sound"], lengths=LENGTHS)
@@ -79,6 +111,8 @@ def test_decoding_without_the_sequence_column_says_so(cli):
         (("--order", 1), "with --column"),
         (("--order", 1, "--states", 2), "takes no --states"),
         (("--states", "few"), "whole number"),
+        (("--states", 0), "--states must be"),
+        (("--time", "sound"), "--ignore it instead"),
         (("--time", "vibration"), "is empty in row"),
     ],
 )

@@ -40,6 +40,12 @@ def test_a_pandas_index_is_the_time(model, index, label, ends):
     assert (ax.get_xlabel(), ax.get_xlim()) == (label, ends)
 
 
+def test_periods_label_the_steps(model):
+    quarters = ["2024Q3", "2024Q4", "2025Q1", "2025Q2", "2025Q3"]
+    ax = plot.states(model, TABLE | {"when": quarters}, time="when", ax=Figure().subplots())
+    assert [label.get_text() for label in ax.get_xticklabels()] == quarters
+
+
 def test_a_categorical_column_shows_its_levels(model):
     ax = plot.states(model, TABLE, lengths=[3, 2], column="kind", ax=Figure().subplots())
     assert [label.get_text() for label in ax.get_yticklabels()] == ["a", "b"]

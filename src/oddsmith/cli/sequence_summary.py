@@ -8,6 +8,7 @@ import numpy as np
 from oddsmith.arrays import FloatArray
 from oddsmith.cli import terminal
 from oddsmith.cli.mixing import rounded
+from oddsmith.distributions.draws import numeric_moments
 from oddsmith.sequences.hmm import HMM
 from oddsmith.sequences.markov import MarkovChain
 
@@ -21,12 +22,14 @@ def model_fields(model: HMM | MarkovChain) -> dict[str, Any]:
         if len(model.states_) ** (model.order_ + 1) <= _MOST_LISTED_TRANSITIONS:
             fields["transitions"] = model.transitions_
         return {"model": "markov", "order": model.order_, **fields}
+    variances = numeric_moments(model._emissions, len(model.states_))[1]
     return {
         "model": "hmm",
         "columns": model.feature_names_in_,
         **fields,
         "transitions": model.transitions_,
         "means": dict(zip(model.numeric_columns_, model.means_.T, strict=True)),
+        "std": dict(zip(model.numeric_columns_, np.sqrt(variances).T, strict=True)),
         "probabilities": model.probabilities_,
         "converged": model.converged_,
         "iterations": model.n_iter_,
@@ -53,7 +56,9 @@ def print_summary(summary: dict[str, Any]) -> None:
         terminal.say("There are too many states to show. --json gives them.")
         return
     if summary["model"] == "hmm":
-        terminal.say("Each number's mean, and each category's commonest level:")
+        terminal.say(
+            "Each number's mean (and standard deviation), and each category's commonest level:"
+        )
         terminal.print_table(["state", *states], _typical(summary)[:_MOST_SHOWN_COLUMNS])
     if np.ndim(summary.get("transitions", [])) == 2:
         terminal.say("Transitions:")
@@ -62,12 +67,20 @@ def print_summary(summary: dict[str, Any]) -> None:
 
 
 def _typical(summary: dict[str, Any]) -> list[list[str]]:
-    rows = [[name, *map(rounded, means)] for name, means in summary["means"].items()]
+    rows = [
+        [name, *map(_spread, means, summary["std"][name])]
+        for name, means in summary["means"].items()
+    ]
     for name, levels in summary["probabilities"].items():
         if levels:
             names, table = list(levels), np.array(list(levels.values())).T
             rows.append([name, *(f"{names[own.argmax()]} {own.max():.0%}" for own in table)])
     return rows
+
+
+def _spread(mean: float, std: float) -> str:
+    """Regimes may differ in their spread alone. A mean that is lost in the spread shows as 0."""
+    return f"{rounded(mean if abs(mean) > 1e-6 * std else 0)} ({rounded(std)})"
 
 
 def _percentages(shares: FloatArray) -> Sequence[str]:

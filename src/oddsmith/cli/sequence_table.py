@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+import click
 import numpy as np
 import polars as pl
 
-from oddsmith.arrays import IntArray
+from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.data.frame import Frame
 from oddsmith.data.target import read_labels
 from oddsmith.decider.screening import identifier_columns
@@ -17,6 +18,10 @@ from oddsmith.sequences.spans import Span
 
 _FEWEST_TICKS = 10
 _FEW_VALUES = 20
+_PERIOD = r"^\s*([0-9]{4})[^0-9]{1,2}([0-9]{1,2})\s*$"  # a year, then a quarter, month or week
+
+sequence_flag = click.option("--sequence", metavar="COLUMN", help="Which sequence a row is in.")
+time_flag = click.option("--time", metavar="COLUMN", help="Orders the rows. [default: the file]")
 
 
 @dataclass(frozen=True)
@@ -79,8 +84,7 @@ def warn_of_counts(frame: Frame, gaussian: Iterable[int]) -> None:
 
 
 def _in_time(frame: Frame, position: int, owners: IntArray) -> IntArray:
-    name = frame.names[position]
-    times = frame.days(position) if frame.kind(position) == "date" else frame.numbers(position)
+    name, times = frame.names[position], _times(frame, position)
     if (empty := np.isnan(times)).any():
         raise DataError(
             f"{name!r} is empty in row {empty.argmax() + 1:,}. Fill it, or drop --time."
@@ -93,3 +97,18 @@ def _in_time(frame: Frame, position: int, owners: IntArray) -> IntArray:
             "order. If they belong to different sequences, name those with --sequence."
         )
     return np.asarray(order)
+
+
+def _times(frame: Frame, position: int) -> FloatArray:
+    if frame.kind(position) != "category":
+        return frame.days(position) if frame.kind(position) == "date" else frame.numbers(position)
+    text = frame.column(position).cast(pl.String)
+    year, period = (text.str.extract(_PERIOD, group).cast(pl.Float64) for group in (1, 2))
+    times = (100 * year + period).fill_null(text.cast(pl.Float64, strict=False))
+    if (unread := times.is_null() & text.is_not_null()).any():
+        name, row = frame.names[position], unread.arg_max()
+        raise DataError(
+            f"--time takes numbers, dates, or periods like 2025-03 and 2025Q1, but {name!r} holds "
+            f"{text[row]!r} in row {row + 1:,}. If the rows are in order, --ignore it instead."
+        )
+    return np.asarray(times.to_numpy())

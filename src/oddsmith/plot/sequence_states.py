@@ -16,6 +16,7 @@ from oddsmith.sequences.hmm import HMM
 from oddsmith.sequences.inputs import read_sequences
 
 _MOST_NAMED = 20
+_MOST_TICKS = 8
 
 
 def states(
@@ -37,8 +38,9 @@ def states(
     column : str, optional
         The default is the model's first numeric column. Each state's mean is drawn over it.
     time : str or array, optional
-        A column of `X`, or a value for each step, for the horizontal axis. It must rise. The
-        default is a pandas index of dates, or one with a name, if it rises; and else the steps.
+        A column of `X`, or a value for each step, for the horizontal axis. Numbers and dates must
+        rise, and other text labels the steps. The default is a pandas index of dates, or one with
+        a name, if it rises; and else the steps.
     ax : matplotlib axes, optional
     """
     if not isinstance(model, HMM):
@@ -100,12 +102,23 @@ def _positions(ax: Axes, frame: Frame, time: Any) -> FloatArray:
     if own.kind(position) == "number":
         x = own.numbers(position).astype(np.float64)
     else:
-        x = own.days(position)  # since 1970, as matplotlib counts them
-        ax.xaxis_date()
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+        x = _dates_or_labels(ax, own, position)
     if len(x) != len(frame) or not np.all(np.diff(x) >= 0):
         raise DataError("time needs a value for each step, and must rise. Draw one sequence.")
     return x
+
+
+def _dates_or_labels(ax: Axes, frame: Frame, position: int) -> FloatArray:
+    try:
+        days = frame.days(position)  # since 1970, as matplotlib counts them
+    except DataError:
+        labels = np.asarray(frame.column(position))
+        ticks = np.arange(0, len(labels), -(-len(labels) // _MOST_TICKS))
+        ax.set_xticks(ticks, [style.literal(label, 14) for label in labels[ticks]])
+        return np.arange(len(labels), dtype=np.float64)
+    ax.xaxis_date()
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+    return days
 
 
 def _shade(

@@ -1,0 +1,103 @@
+"""`oddsmith sequence decode`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+import polars as pl
+
+from oddsmith.cli import options, terminal
+from oddsmith.cli.inputs import read_input, reading_options
+from oddsmith.cli.output import beside, check_table_output, write_table
+from oddsmith.cli.sequence_table import Ordered, sequence_flag, time_flag
+from oddsmith.cli.working import working
+from oddsmith.data.frame import Frame
+from oddsmith.errors import ModelFileError, warn
+from oddsmith.modelfile.container import load
+from oddsmith.readers.tables import ReadOptions
+from oddsmith.sequences.hmm import HMM
+from oddsmith.sequences.markov import MarkovChain
+
+
+@click.command("decode")
+@click.argument("model", type=options.INPUT)
+@click.argument("data", type=options.INPUT)
+@click.option("-o", "--output", type=options.OUTPUT, help="A .csv, .parquet or .xlsx to write.")
+@sequence_flag
+@time_flag
+@click.option("--filter", "past_only", is_flag=True, help="Judge each row without later ones.")
+@reading_options
+def command(
+    model: Path,
+    data: Path,
+    output: Path | None,
+    past_only: bool,
+    reading: ReadOptions,
+    **given: Any,
+) -> None:
+    """Write the rows of DATA, in their order, with their hidden states.
+
+    Adds `state`, on the most probable path, and `p_STATE` for each state. Under a Markov chain,
+    adds each row's `probability` given those before. --sequence and --time default to the fit's.
+    """
+    options.check_output(output, model, data)
+    check_table_output(output)
+    fitted = load(model)
+    if not isinstance(fitted, HMM | MarkovChain):
+        raise ModelFileError(
+            f"{model} holds a {type(fitted).__name__}, not an HMM or a Markov chain."
+        )
+    layout = getattr(fitted, "_file_layout", {})
+    with working():
+        kinds, complete = _kinds(fitted, layout, **given)
+        table = read_input(data, reading, kinds, others_as_text=complete)
+        with options.naming(data):
+            rows = Ordered.of(table, **{k: given[k] or _recalled(layout, k, table) for k in given})
+            if isinstance(fitted, HMM):
+                found = _states(fitted, rows, past_only)
+            else:
+                found = pl.DataFrame({"probability": fitted._follow(rows.frame, rows.lengths)[1]})
+    write_table(beside(table, found[rows.places]), output)
+    if output:
+        terminal.note(f"Wrote {len(table):,} rows to {output}.")
+
+
+def _kinds(
+    model: HMM | MarkovChain, layout: dict[str, Any], sequence: str | None, time: str | None
+) -> tuple[dict[str, Any], bool]:
+    """How the needed columns are read, and whether that covers all of them."""
+    if isinstance(model, HMM):
+        kinds = {c.name: c.kind for c in model._schema.columns} if model._schema.named else {}
+    else:
+        kinds = {model._column: "category"} if model._column else {}
+    complete = bool(kinds)
+    if sequence := sequence or layout.get("sequence"):
+        kinds[sequence] = "category"
+    if time := time or layout.get("time"):
+        if time == layout.get("time") and layout.get("time_kind"):
+            kinds[time] = layout["time_kind"]
+        else:
+            complete = False
+    return kinds, complete
+
+
+def _recalled(layout: dict[str, Any], role: str, table: pl.DataFrame) -> str | None:
+    name: str | None = layout.get(role)
+    if name is not None and Frame(table).find(name) is None:
+        outcome = "are one sequence" if role == "sequence" else "keep the file's order"
+        warn(f"The fit used --{role} {name!r}, which this table lacks, so its rows {outcome}.")
+        return None
+    return name
+
+
+def _states(model: HMM, rows: Ordered, past_only: bool) -> pl.DataFrame:
+    if past_only:
+        proba = model.filter(rows.frame, lengths=rows.lengths)
+        states = model.states_[proba.argmax(axis=1)]
+    else:
+        proba = model.predict_proba(rows.frame, lengths=rows.lengths)
+        states = model.predict(rows.frame, lengths=rows.lengths)
+    shares = {f"p_{state}": own for state, own in zip(model.states_, proba.T, strict=True)}
+    return pl.DataFrame({"state": states, **shares})

@@ -58,6 +58,14 @@ def test_a_table_that_holds_the_answer_gets_a_warning(cli, tmp_path):
     assert not cli(*asked).stderr
 
 
+def test_a_column_with_a_results_name_is_kept_under_another(cli, tmp_path):
+    (tmp_path / "calls.csv").write_text("starts,action\nno,towed\n")
+    cli("network", "query", CAR, "battery", "--table", "calls.csv", "--costs", COSTS, "-o", "o.csv")
+    out = pl.read_csv("o.csv")
+    assert out["input_action"][0] == "towed"
+    assert out["action"][0] in ACTIONS
+
+
 def test_a_state_may_hold_an_equals_sign_and_cannot_drive_the_terminal(cli):
     oddsmith.save(BayesianNetwork({"a": [">=5", "\x1b[2J"]}), "odd.odds")
     text = cli("network", "query", "odd.odds", "-e", "a=>=5").stdout

@@ -15,7 +15,7 @@ from oddsmith.cli.network_files import (
     read_network,
     write_network,
 )
-from oddsmith.cli.options import INPUT, OUTPUT, Choice, json_flag
+from oddsmith.cli.options import INPUT, OUTPUT, Choice, json_flag, naming
 from oddsmith.cli.working import working
 from oddsmith.data.columns import Kind
 from oddsmith.data.frame import Frame
@@ -67,10 +67,10 @@ def command(
         _refuse_search_flags(search)
         kinds |= column_kinds(given)
     frame = Frame(read_input(data, reading, kinds | ({weight: "number"} if weight else {})))
-    weights = frame.numbers(frame.position(weight)) if weight else None
-    left_out = {frame.position(name) for name in (*ignore, *([weight] if weight else []))}
-    table = frame.select([j for j in range(len(frame.names)) if j not in left_out])
-    with working():
+    with working(), naming(data):
+        weights = frame.numbers(frame.position(weight)) if weight else None
+        left_out = {frame.position(name) for name in (*ignore, *([weight] if weight else []))}
+        table = frame.select([j for j in range(len(frame.names)) if j not in left_out])
         if given:
             network = given.fit(table, alpha=alpha, sample_weight=weights)
         else:

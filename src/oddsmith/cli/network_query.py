@@ -11,8 +11,8 @@ import polars as pl
 from oddsmith.cli import terminal
 from oddsmith.cli.inputs import read_input, reading_options
 from oddsmith.cli.network_files import column_kinds, normalize_flag, read_network
-from oddsmith.cli.options import INPUT, OUTPUT, check_output, json_flag, seed_option
-from oddsmith.cli.output import check_table_output, write_table
+from oddsmith.cli.options import INPUT, OUTPUT, check_output, json_flag, naming, seed_option
+from oddsmith.cli.output import beside, check_table_output, write_table
 from oddsmith.cli.working import working
 from oddsmith.costs.costs import Costs, table_of
 from oddsmith.data.columns import Kind
@@ -69,9 +69,11 @@ def command(
         kinds: dict[str, Kind] = dict.fromkeys(formulas, "number")
         kinds |= column_kinds(network)
         rows = read_input(table, reading, kinds, others_as_text=True)
-        with working():
+        with working(), naming(table):
             answers = _answer_rows(network, names[0], rows, known, priced)
         write_table(answers, output)
+        if output:
+            terminal.note(f"Wrote {len(answers):,} rows to {output}.")
         return
     with working():
         answer = _answer(network, names, known, priced, asked)
@@ -175,9 +177,7 @@ def _answer_rows(
         least = pl.Series("expected_cost", expected.min(axis=1))
         actions, least = (own.set(pl.Series(impossible), None) for own in (actions, least))
         added = [actions, *added, least]
-    if taken := [column.name for column in added if column.name in rows.columns]:
-        raise DataError(f"The table already has {listing(taken)}. Rename it, or remove it.")
-    return rows.with_columns(added)
+    return beside(rows, pl.DataFrame(added))
 
 
 def _print(answer: dict[str, Any], forced: dict[str, str]) -> None:

@@ -60,7 +60,8 @@ def _bin_counts(frame: Frame, bins: Any, chosen: set[int]) -> dict[int, int]:
             continue
         if frame.kind(column) == "date":
             raise DataError(
-                f"Column {name!r} holds dates. Leave it out, or name it as categorical."
+                f"Column {name!r} holds dates. Leave it out (--ignore), or name it in "
+                "categorical= (--categorical)."
             )
         if not _few_whole_numbers(frame.numbers(column)):
             if bins is None or by_column:

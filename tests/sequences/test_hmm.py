@@ -290,6 +290,21 @@ def test_a_far_value_does_not_blur_the_other_states(far, options):
     assert_allclose(np.sqrt(model.covariances_.ravel()[:2]), 1, atol=0.3)
 
 
+def test_a_state_with_one_step_is_named():
+    with pytest.warns(OddsmithWarning, match="one step to 'odd'"):
+        model = HMM(2).fit(NUMBERS, ["usual"] * 399 + ["odd"])
+    assert_allclose(model.means_[0], NUMBERS[-1])
+
+
+@pytest.mark.parametrize("when", [np.tile(np.arange(200), 2), pd.date_range("2020", periods=400)])
+def test_a_clock_among_the_columns_is_named(when, recwarn):
+    X = pd.DataFrame({"when": when, "level": NUMBERS[:, 0]})
+    HMM(emission={"when": "gaussian"}).fit(X, lengths=[200, 200])
+    assert not [own for own in recwarn if "tell the time" in str(own.message)]
+    with pytest.warns(OddsmithWarning, match="^'when' seems to tell the time"):
+        HMM().fit(X, lengths=[200, 200])
+
+
 def test_a_weight_is_a_repeat_or_an_absence():
     a, b, c = NUMBERS[:150], NUMBERS[150:], NUMBERS[:20] * 50
     model = HMM(3, means_init=MEANS, covariances_init=VARIANCES, transitions_init=MOVES)

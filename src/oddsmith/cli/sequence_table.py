@@ -14,9 +14,9 @@ from oddsmith.data.frame import Frame
 from oddsmith.data.target import read_labels
 from oddsmith.decider.screening import identifier_columns
 from oddsmith.errors import DataError, listing, warn
+from oddsmith.sequences.clocks import is_clock
 from oddsmith.sequences.spans import Span
 
-_FEWEST_TICKS = 10
 _FEW_VALUES = 20
 _PERIOD = r"^\s*([0-9]{4})[^0-9]{1,2}([0-9]{1,2})\s*$"  # a year, then a quarter, month or week
 
@@ -47,10 +47,11 @@ class Ordered:
 
     def modelled(self, left_out: Collection[int], kept: Collection[int]) -> list[int]:
         """Every other column, but for dates, counters and identifiers that are not `kept`."""
-        frame = self.frame
+        frame, span = self.frame, Span.of(self.lengths)
         others = [j for j in range(len(frame.names)) if j not in left_out]
         unsure = [j for j in others if j not in kept]
-        idle = {*identifier_columns(frame, unsure, 1.0), *filter(self._is_clock, unsure)}
+        clocks = (j for j in unsure if is_clock(frame, j, span))
+        idle = {*identifier_columns(frame, unsure, 1.0), *clocks}
         if 0 < len(idle) < len(others):
             names = listing(frame.names[j] for j in sorted(idle))
             warn(
@@ -61,13 +62,6 @@ class Ordered:
         if not others:
             raise DataError("Every column is left out, so there is nothing to learn from.")
         return others
-
-    def _is_clock(self, position: int) -> bool:
-        if self.frame.kind(position) != "number":
-            return self.frame.kind(position) == "date"
-        values = self.frame.numbers(position).astype(np.float64)
-        ticks = np.diff(values)[Span.of(self.lengths).steps[1:] > 0]
-        return len(ticks) >= _FEWEST_TICKS and bool(ticks[0] and np.allclose(ticks / ticks[0], 1))
 
 
 def warn_of_counts(frame: Frame, gaussian: Iterable[int]) -> None:

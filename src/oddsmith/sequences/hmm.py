@@ -16,7 +16,7 @@ from oddsmith.estimators.options import check_choice, check_count, check_number,
 from oddsmith.progress import Callback, reporting_to
 from oddsmith.sequences.chain import MAX_STATES
 from oddsmith.sequences.hidden.baum_welch import BaumWelch, Observed
-from oddsmith.sequences.hidden.columns import read_columns, stand_in_table
+from oddsmith.sequences.hidden.columns import read_columns, stand_in_table, warn_of_clocks
 from oddsmith.sequences.hidden.emissions import Emissions
 from oddsmith.sequences.hidden.fitted import FittedHMM
 from oddsmith.sequences.hidden.given import PARAMETERS, Shares, allowed_transitions
@@ -181,6 +181,7 @@ class HMM(FittedHMM):
             by_row = None if sample_weight is None else weights.repeat(span.lengths)
             states, known = read_states(y, sequences, self.n_states, by_row)
             schema, kinds = read_columns(self, sequences.frame, by_row)
+            warn_of_clocks(self.emission, schema, sequences.frame, span)
             if self.n_components != _USUAL_COMPONENTS and "mixture" not in kinds:
                 warn(
                     f"n_components counts the Gaussians of emission='mixture', so it has no effect "

@@ -11,9 +11,11 @@ from oddsmith.arrays import FloatArray
 from oddsmith.data.frame import Frame
 from oddsmith.data.names import NameIndex, in_natural_order, label_text
 from oddsmith.data.schema import Feature, Schema, chosen_columns, infer_schema
-from oddsmith.errors import DataError, TooLargeError, listing, suggestion
+from oddsmith.errors import DataError, TooLargeError, listing, suggestion, warn
 from oddsmith.estimators.options import check_choice
+from oddsmith.sequences.clocks import is_clock
 from oddsmith.sequences.hidden.given import read_numbers, read_shares
+from oddsmith.sequences.spans import Span
 
 EMISSIONS = ("gaussian", "categorical", "poisson", "laplace", "mixture")
 MAX_LEVELS = 1_000_000
@@ -49,6 +51,17 @@ def read_columns(
             "Use fewer states, or pool rare levels."
         )
     return schema, [kinds.get(feature.source, "gaussian") for feature in schema.numeric]
+
+
+def warn_of_clocks(emission: Any, schema: Schema, frame: Frame, span: Span) -> None:
+    """The states would split a clock's range among themselves, whatever the other columns say."""
+    named = set(map(frame.position, emission)) if isinstance(emission, Mapping) else set()
+    unsaid = (feature for feature in schema.numeric if feature.source not in named)
+    if clocks := [feature.name for feature in unsaid if is_clock(frame, feature.source, span)]:
+        warn(
+            f"{listing(clocks)} seems to tell the time, so the states may only split it into "
+            "periods. Leave it out, or to model it, give its emission by name."
+        )
 
 
 def by_column(probabilities: Any, schema: Schema) -> dict[Feature, Any]:

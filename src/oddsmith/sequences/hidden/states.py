@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import AnyArray, FloatArray, IntArray
 from oddsmith.data.names import NameIndex, in_natural_order, label_text
-from oddsmith.errors import DataError, listing
+from oddsmith.errors import DataError, listing, warn
 from oddsmith.sequences.inputs import Sequences, read_sequences, refuse_lengths_as_y
 
 
@@ -30,7 +30,17 @@ def read_states(
     index = NameIndex(names)
     found = (index.find(value) for value in labels.values)
     known = np.array([-1, *(-1 if state is None else state for state in found)])[labels.codes]
+    _warn_of_rare(names, known if weights is None else known[weights > 0])
     return names, known if known.max() >= 0 else None
+
+
+def _warn_of_rare(names: AnyArray, known: IntArray) -> None:
+    """Where some steps are unknown, those may still inform a state with few labels."""
+    if (known >= 0).all() and len(rare := names[np.bincount(known, minlength=len(names)) < 2]):
+        warn(
+            f"y gives at most one step to {listing(rare.tolist())}, which is too few to learn a "
+            "state from. Label more, or give shrinkage and alpha."
+        )
 
 
 def _names(labels: list[Any], n_states: int) -> AnyArray:

@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 import pytest
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
-from oddsmith import BayesianNetwork, plot
+from oddsmith import BayesianNetwork, DataError, DynamicNetwork, plot
 from tests.networks.support import car, enumerated, random_network
 
 
@@ -37,3 +37,8 @@ def test_odd_labels_many_states_and_no_edges_draw_on_given_axes():
     assert plot.network(BayesianNetwork({r"$\x$": range(40), "b": ["$a^$"]}), ax=ax) is ax
     ax.figure.canvas.draw()
     assert "(35 more)" in [text.get_text() for text in ax.texts]
+
+
+def test_a_dynamic_network_is_pointed_to_unroll():
+    with pytest.raises(DataError, match="unroll"):
+        plot.network(DynamicNetwork({"rain": ["yes", "no"]}))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import fast_sugiyama
 import numpy as np
@@ -14,11 +14,9 @@ from matplotlib.path import Path
 from scipy.optimize import isotonic_regression
 
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
-from oddsmith.errors import TooLargeError
+from oddsmith.errors import DataError, TooLargeError
+from oddsmith.networks.network import BayesianNetwork
 from oddsmith.plot import style
-
-if TYPE_CHECKING:
-    from oddsmith.networks.network import BayesianNetwork
 
 MAX_DRAWN_VARIABLES = 500
 _MOST_BARS = 6
@@ -52,6 +50,11 @@ def network(model: BayesianNetwork, evidence: Any = None, *, ax: Axes | None = N
     ax : matplotlib.axes.Axes, optional
         By default, a new figure of a size that suits the network.
     """
+    if not isinstance(model, BayesianNetwork):
+        raise DataError(
+            f"plot.network takes a BayesianNetwork, not {type(model).__name__}. Read a file with "
+            "BayesianNetwork.read, and draw a dynamic network's unroll(2)."
+        )
     names = model.variables
     if len(names) > MAX_DRAWN_VARIABLES:
         raise TooLargeError(

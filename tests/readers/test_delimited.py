@@ -12,7 +12,7 @@ from oddsmith.readers import delimited, unpacking
 from oddsmith.readers.options import ReadOptions
 from oddsmith.readers.records import split_records
 from oddsmith.readers.tables import read_file
-from tests.readers.samples import CLEAN, assert_clean, read, save
+from tests.readers.samples import CLEAN, assert_clean, quietly, read, save
 
 TEXT = CLEAN.write_csv()
 LINES = TEXT.splitlines()
@@ -170,3 +170,30 @@ def test_cells_survive_wherever_blocks_end(tmp_path_factory, rows, delimiter, si
         table = read_file(path, ReadOptions(encoding="utf-8"), {}, others_as_text=True)
     assert set(table.dtypes) == {pl.String}
     assert table.rows() == [tuple(c or None for c in row) for row in rows if "".join(row).strip()]
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("quoting", ["necessary", "always"])
+def test_files_joined_end_to_end(tmp_path, mark, quoting):
+    content = "".join(mark + part.write_csv(quote_style=quoting) for part in (CLEAN[:2], CLEAN[2:]))
+    with pytest.warns(OddsmithWarning, match="repeat the header, the first at line 4"):
+        assert_clean(read(tmp_path, content))
+
+
+def test_a_row_that_holds_only_some_of_the_names_is_data(tmp_path):
+    assert read(tmp_path, "a,b\na,a\nb,b\na,\n").rows() == [("a", "a"), ("b", "b"), ("a", None)]
+    assert read(tmp_path, "0,1\n0,1\n1,1\n").rows() == [(0, 1), (1, 1)]
+
+
+def test_notes_beside_a_lone_row_do_not_make_it_the_header(tmp_path):
+    assert read(tmp_path, "x,y,,\n1,a,ask,Bob\n").rows() == [(1, "a", "ask", "Bob")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["X,y,,\nb,a,ask,Bob\n", "Report,Loans\nX,y\nb,a\n", "Loans,,,\nX,y,,\nb,a,ask,Bob\n"],
+)
+def test_a_models_names_show_where_the_header_is(tmp_path, content):
+    kinds = {"x": "category", "y": "category"}
+    table = quietly(read_file, save(tmp_path, content), ReadOptions(), kinds, others_as_text=True)
+    assert table.select("X", "y").rows() == [("b", "a")]

@@ -26,6 +26,9 @@ MANY = [str(n * 7) for n in range(300)]
         (["1 234", "1\u202f234", "1\xa0234", "1'234", "12,34,567"], [1234] * 4 + [1234567]),
         (["$1,234", "-$5", "$-6", "($7)", "$ (8)", "9 USD"], [1234, -5, -6, -7, -8, 9]),
         (["1.234,50 €", "€ 5", "\u22126 €", "7,5-"], [1234.5, 5.0, -6.0, -7.5]),
+        ([" $-   ", " $1.50 ", "$ (2.00)"], [0.0, 1.5, -2.0]),
+        ([" -   € ", "1,50 €"], [0.0, 1.5]),
+        (["rent", "#N/D", "#WERT!", "#SPILL!"], ["rent", None, None, None]),
         (["12.3%", "7 %", "0"], [0.123, 0.07, 0.0]),
         (["9007199254740993", "1"], [9007199254740993, 1]),
         (["1", "NA", "N/A", "#N/A", "?", "null", "None", "nan", "-", "#DIV/0!"], [1] + [None] * 9),
@@ -207,3 +210,24 @@ def test_no_cell_with_a_digit_is_silently_lost(tmp_path_factory, cells):
     except DataError:
         return
     assert all(v is not None for v, c in zip(values, cells, strict=True) if re.search(r"\d", c))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["12", "24", "36", "48"] * 10 + ["unknown"] * 2,
+        ["1,5", "2", "k.A."],
+        [*MANY, *(f"<{n}" for n in range(40))],
+        ["2025-02-30", "2025-02-27", "2025-02-28"],
+    ],
+    ids=lambda cells: cells[-1],
+)
+def test_measurements_do_not_become_labels_silently(tmp_path, cells):
+    with pytest.warns(OddsmithWarning, match="read as labels.*--missing.*--categorical 'x'"):
+        assert column(tmp_path, cells) == cells
+    assert column(tmp_path, cells, categorical="x") == cells
+
+
+@pytest.mark.parametrize("cell", ["04MAR2025", "04mar2025", "2025年3月4日", "2025년 3월 4일"])
+def test_dates_without_the_usual_separators(tmp_path, cell):
+    assert column(tmp_path, [cell]) == [datetime.date(2025, 3, 4)]

@@ -1,13 +1,14 @@
 import datetime
 import gzip
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
 
 from oddsmith import read_table
 from oddsmith.errors import DataError, OddsmithWarning, TooLargeError
-from oddsmith.readers import unpacking
+from oddsmith.readers import extent, unpacking
 from tests.readers.samples import CLEAN, assert_clean, read
 
 TABLE = [CLEAN.columns, *map(list, CLEAN.rows())]
@@ -23,6 +24,40 @@ def workbook(folder, **sheets):
             sheet.append(row)
     book.save(folder / "table.xlsx")
     return folder / "table.xlsx"
+
+
+def open_document(folder, rows):
+    space = "urn:oasis:names:tc:opendocument:xmlns"
+    prefixes = " ".join(
+        f'xmlns:{name}="{space}:{name}:1.0"' for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(folder / "table.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", f'<manifest xmlns="{space}:manifest:1.0"/>')
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {prefixes}><office:body><office:spreadsheet>"
+            f'<table:table table:name="data">{"".join(rows)}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return folder / "table.ods"
+
+
+def open_row(values, repeats=1, indent=1):
+    parts = [f'<table:table-cell table:number-columns-repeated="{indent}"/>']
+    for value in values:
+        if value is None:
+            attributes = ""
+        elif isinstance(value, str):
+            attributes = 'office:value-type="string"'
+        elif isinstance(value, datetime.date):
+            attributes = f'office:value-type="date" office:date-value="{value}"'
+        else:
+            attributes = f'office:value-type="float" office:value="{value}"'
+        text = "" if value is None else f"<text:p>{value}</text:p>"
+        parts.append(f"<table:table-cell {attributes}>{text}</table:table-cell>")
+    opening = f'<table:table-row table:number-rows-repeated="{repeats}">'
+    return f"{opening}{''.join(parts)}</table:table-row>"
 
 
 def cells(folder, values, **options):
@@ -101,3 +136,38 @@ def test_a_workbook_that_expands_too_far(tmp_path, monkeypatch):
         archive.writestr("xl/padding.xml", " " * 5_000_000)
     with pytest.raises(TooLargeError, match="expands"):
         read_table(path)
+
+
+def test_the_old_excel_format():
+    """The file holds a sheet of notes, and then the clean table from B3. xlwt wrote it."""
+    assert_clean(read_table(Path(__file__).with_name("clean.xls.gz")))
+
+
+def test_an_open_document_with_its_padding(tmp_path):
+    padding = open_row([], repeats=1_048_000, indent=16_384)
+    assert_clean(read_table(open_document(tmp_path, [*map(open_row, TABLE), padding])))
+
+
+@pytest.mark.parametrize("block", [50, 1 << 20])
+def test_a_far_off_cell_of_an_open_document_is_refused(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(extent, "BLOCK_BYTES", block)
+    rows = [open_row(["x"]), open_row([], repeats=999_998), open_row(["x"], indent=15_999)]
+    with pytest.raises(TooLargeError, match="1,000,000 rows by 16,000 columns"):
+        read_table(open_document(tmp_path, rows))
+
+
+def test_cells_merged_down_the_rows_are_pointed_out(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["region", "n"], ["north", 1], [None, 2], ["south", 3]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.save(tmp_path / "merged.xlsx")
+    with pytest.warns(OddsmithWarning, match="merged.*rows 2 to 3"):
+        assert read_table(tmp_path / "merged.xlsx")["region"].to_list() == ["north", None, "south"]
+
+
+def test_a_zipped_table_is_not_called_a_damaged_workbook(tmp_path):
+    with zipfile.ZipFile(tmp_path / "table.zip", "w") as archive:
+        archive.writestr("table.csv", CLEAN.write_csv())
+    with pytest.raises(DataError, match="Unpack it"):
+        read_table(tmp_path / "table.zip")

@@ -18,6 +18,8 @@ _PATTERN = (
     r"(?::(?<seconds>[0-5][0-9](?:[.,][0-9]+)?))?\s*(?:(?<half>[ap])\.?m\.?)?"
     r"\s*(?:z|utc|gmt)?(?:[-+][0-9]{2}(?::?[0-9]{2})?)?)?$"
 )
+_UNSPACED = rf"^([0-9]{{2}})({_MONTH})([0-9]{{4}})"  # 14MAR2025, from SAS and Stata
+_EAST_ASIAN = r"^([0-9]{4})[年년]\s?([0-9]{1,2})[月월]\s?([0-9]{1,2})[日일]"
 _ISO_SHAPE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]+)?)?$"
 _FIRST_SHORT_YEAR_OF_1900S = 69  # as in POSIX
 
@@ -27,7 +29,8 @@ def with_readings(cells: pl.LazyFrame) -> pl.LazyFrame:
 
     The new columns are `day-first` and `month-first`, and `timed` if a time of day is written.
     """
-    parts = pl.col("text").str.to_lowercase().str.extract_groups(_PATTERN)
+    text = pl.col("text").str.to_lowercase().str.replace(_UNSPACED, "${1}-${2}-${3}")
+    parts = text.str.replace(_EAST_ASIAN, "${1}-${2}-${3}").str.extract_groups(_PATTERN)
     first, second, third = _part("first"), _part("second"), _part("third")
     year_first = first.str.contains("^[0-9]{4}$")
     named = first.str.contains("^[a-z]") | second.str.contains("^[a-z]")

@@ -49,7 +49,7 @@ def read_batches(
                 f"{path}, line {line}: a quoted cell runs on for more than "
                 f"{MAX_LINE_BYTES >> 20} MB. Close its quote."
             )
-        cells, lines = _without_blank_rows(cells, lines)
+        cells, lines = parser.without_headers(*_without_blank_rows(cells, lines))
         batch = RawBatch(
             cells,
             str(path),
@@ -89,6 +89,10 @@ class _Parser:
             default=self._width,
         )
         self._n_skipped, self._first_skipped = 0, 0
+        self._named = [name for name in dialect.names if name not in dialect.unnamed]
+        if not all(any(map(str.isalpha, name)) for name in self._named):
+            self._named = []  # under the header 0,1 the line 0,1 is a row
+        self._repeated_headers: list[int] = []
 
     def tidy(self, block: bytes, line: int) -> _Parsed | None:
         """None unless every quote is regular and every line is a whole row."""
@@ -145,7 +149,30 @@ class _Parser:
             rest.encode(),
         )
 
+    def without_headers(
+        self, cells: pl.DataFrame, lines: IntArray
+    ) -> tuple[pl.DataFrame, IntArray]:
+        """Files that were joined end to end repeat their header, perhaps with its mark."""
+        if len(self._named) < 2 or any(dtype != pl.String for dtype in cells.dtypes):
+            return cells, lines
+        first = cells[self._named[0]]
+        rows = first.str.contains(self._named[0], literal=True).arg_true()
+        for name in self._named:
+            if rows.is_empty():
+                break
+            rows = rows.filter(cells[name][rows].str.strip_chars('\ufeff" \t') == name)
+        if rows.is_empty():
+            return cells, lines
+        self._repeated_headers += lines[rows.to_numpy()].tolist()
+        kept = np.delete(np.arange(len(cells)), rows.to_numpy())
+        return cells[kept], lines[kept]
+
     def warn_of_skipped(self) -> None:
+        if self._repeated_headers:
+            warn(
+                f"{self._path}: left out {len(self._repeated_headers):,} line(s) that repeat the "
+                f"header, the first at line {self._repeated_headers[0]}."
+            )
         if self._n_skipped:
             warn(
                 f"{self._path}: skipped {self._n_skipped:,} ragged row(s), the first at line "

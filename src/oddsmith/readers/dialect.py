@@ -32,7 +32,7 @@ def sniff(text: str, path: Path, request: Request) -> Dialect:
     text = "".join(text.split("\n", start - 1)[start - 1 :])
     samples = {mark: _sample(text, mark, start) for mark in delimiter or _CANDIDATES}
     headers = {
-        mark: 0 if header_row is not None else header.find_header(rows)
+        mark: 0 if header_row is not None else header.find_header(rows, request)
         for mark, rows in samples.items()
         if rows
     }

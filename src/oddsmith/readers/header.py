@@ -18,32 +18,19 @@ Row = tuple[int, Sequence[str]]
 _NUMERIC = re.compile(r"\W{0,2}\d[\d\W]*")
 
 
-def find_header(rows: Sequence[Row]) -> int:
+def find_header(rows: Sequence[Row], request: Request) -> int:
     """The header's position among `rows`, none of which is blank. Titles and notes come before."""
-    filled = [sum(1 for cell in cells if cell.strip()) for _, cells in rows]
-    width = max(filled)
-    for position, (number, cells) in enumerate(rows[:-1]):
-        next_number, next_cells = rows[position + 1]
-        # A data frame's index is saved under an empty name.
-        is_full = filled[position] + (not cells[0].strip() and bool(next_cells[0].strip())) >= width
-        is_note = (
-            filled[position] * 2 <= width
-            or cells[0].startswith("#")
-            or (next_number > number + 1 and _is_wordy(next_cells))
-            or (
-                filled[position + 1] == width
-                and _is_wordy(next_cells)
-                and not any(_is_wordy(later) for _, later in rows[position + 2 :] or rows[:1])
-            )
-        )
-        if is_full or not is_note:
-            break
-    else:
-        position = len(rows) - 1
-    # If the rows after it are as narrow as the first, then it is a ragged row and no header.
-    later = [_extent(cells) for _, cells in rows[position + 1 :]]
-    is_ragged = 1 < max(later, default=0) <= _extent(rows[0][1]) == filled[0] < filled[position]
-    return position if _could_be_names(rows[position][1]) and not is_ragged else 0
+    position = _header_by_shape(rows)
+    wanted = NameIndex(request.kinds)
+
+    def n_wanted(at: int) -> int:
+        return len({wanted.find(cell) for cell in rows[at][1]} - {None})
+
+    # A few rows may not show their shape, but a model knows the names of its columns.
+    enough = max(2, len(request.kinds) // 2 + 1)
+    if len(request.kinds) < enough or n_wanted(position) >= enough:
+        return position
+    return next((at for at in range(len(rows)) if n_wanted(at) >= enough), position)
 
 
 def warn_of_doubts(rows: Sequence[Row], position: int, source: str, unit: str) -> None:
@@ -94,6 +81,33 @@ def name_columns(
             reserved.add(name)
         names.append(name)
     return names, frozenset(name for name, given in zip(names, written, strict=True) if not given)
+
+
+def _header_by_shape(rows: Sequence[Row]) -> int:
+    filled = [sum(1 for cell in cells if cell.strip()) for _, cells in rows]
+    width = max(filled)
+    for position, (number, cells) in enumerate(rows[:-1]):
+        next_number, next_cells = rows[position + 1]
+        # A data frame's index is saved under an empty name.
+        is_full = filled[position] + (not cells[0].strip() and bool(next_cells[0].strip())) >= width
+        is_note = (
+            filled[position] * 2 <= width
+            or cells[0].startswith("#")
+            or (next_number > number + 1 and _is_wordy(next_cells))
+            or (
+                filled[position + 1] == width
+                and _is_wordy(next_cells)
+                and not any(_is_wordy(later) for _, later in rows[position + 2 :] or rows[:1])
+            )
+        )
+        if is_full or not is_note:
+            break
+    else:
+        position = len(rows) - 1 if _is_wordy(rows[-1][1]) else 0
+    # If the rows after it are as narrow as the first, then it is a ragged row and no header.
+    later = [_extent(cells) for _, cells in rows[position + 1 :]]
+    is_ragged = 1 < max(later, default=0) <= _extent(rows[0][1]) == filled[0] < filled[position]
+    return position if _could_be_names(rows[position][1]) and not is_ragged else 0
 
 
 def _extent(cells: Sequence[str]) -> int:

@@ -86,6 +86,7 @@ def _kind(name: str, survey: Survey, wanted: Kind | None) -> Kind:
     if is_code or (not values and (others or "marker" in survey)):
         return "category"
     if others and not _are_stray(survey, kind, values, others):
+        _warn_if_measured(name, survey, kind, values, others)
         return "category"
     _refuse_others(name, survey, kind, f", or --categorical {name!r} if the column holds labels")
     return kind
@@ -98,6 +99,18 @@ def _are_stray(survey: Survey, kind: Kind, values: int, others: int) -> bool:
     if distinct > _MANY_VALUES:
         return others <= values / 10 or (few and distinct > 2 * len(survey.words))
     return others <= values / 100 or (others <= values / 3 and distinct > values / 2)
+
+
+def _warn_if_measured(name: str, survey: Survey, kind: Kind, values: int, others: int) -> None:
+    """Labels like 1, 2, more are whole numbers, and their words are about as common as each."""
+    measured = kind == "date" or "fraction" in survey or "dressed" in survey
+    if others <= values / 5 or (measured and others < values):
+        cell = survey.seen.get("word") or survey.seen["date" if kind == "number" else "number"]
+        warn(
+            f"{cell.place}: column {name!r} holds mostly {kind}s, but was read as labels because "
+            f"of {others:,} other cell(s), such as {cell.text!r}. Give --missing {cell.text!r} if "
+            f"it means no value, or --categorical {name!r} if labels are meant."
+        )
 
 
 def _refuse_others(name: str, survey: Survey, kind: Kind, or_else: str = "") -> None:

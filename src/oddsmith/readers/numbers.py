@@ -17,6 +17,7 @@ _BODIES = {
     "point": r"^(?:[1-9]\d{0,2}(?:[,'\s]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d*)(?:\.\d*)?$",
     "comma": r"^(?:[1-9]\d{0,2}(?:[.'\s]\d{3})+|\d*)(?:,\d+)?$",
 }
+_ACCOUNTING_ZERO = rf"^(?:(?<before>{_CURRENCY})\s*-|-\s+(?<after>{_CURRENCY}))$"
 _INFINITY = r"^[-+]?(?i:inf|infinity)$"
 
 
@@ -26,6 +27,7 @@ def with_readings(cells: pl.LazyFrame) -> pl.LazyFrame:
     The new columns are `point` and `comma`, and `symbol` for a currency or percent sign.
     """
     text = pl.col("text").str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
+    text = text.str.replace(_ACCOUNTING_ZERO, "${before}0${after}")
     return (
         cells.with_columns(parts=text.str.extract_groups(_PATTERN))
         .with_columns(

@@ -16,7 +16,22 @@ from oddsmith.arrays import BoolArray
 from oddsmith.readers import dates, numbers
 from oddsmith.readers.batch import RawBatch
 
-SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
+SPREADSHEET_ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+    *("#SPILL!", "#CALC!", "#ERROR!"),
+    # As other languages' spreadsheets save the commonest of them.
+    *(
+        "#NV",
+        "#N/D",
+        "#N/B",
+        "#\u041d/\u0414",
+        "#¡DIV/0!",
+        "#WERT!",
+        "#VALEUR!",
+        "#¡VALOR!",
+        "#BEZUG!",
+    ),
+)
 MOST_WORDS = 1000  # distinct words and numbers are remembered up to these counts
 MOST_NUMERALS = 32
 

@@ -7,23 +7,20 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from oddsmith.data.names import NameIndex, label_text
-from oddsmith.errors import DataError, OddsmithError, TooLargeError, listing, suggestion, warn
-from oddsmith.readers import header
+from oddsmith.errors import DataError, OddsmithError, listing, suggestion, warn
+from oddsmith.readers import extent, header
 from oddsmith.readers.batch import RawBatch, from_values, whole_if_possible
 from oddsmith.readers.options import Request
-from oddsmith.readers.unpacking import BLOCK_BYTES, check_expansion, whole_content
-
-MAX_SHEET_CELLS = 50_000_000  # from A1 to the last cell that holds a value
+from oddsmith.readers.unpacking import check_expansion, whole_content
 
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
-_FILLED_CELL = re.compile(rb"<(?:\w+:)?c\s(?:[^<>]*?\s)?r=[\"']([A-Z]{1,7})(\d{1,10})[\"'][^<>/]*>")
 _UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
@@ -33,6 +30,7 @@ class _Sheet:
     rows: list[tuple[int, list[Any]]]  # those that are not blank, with their numbers
     top: list[header.Row]  # the first of them, as text
     position: int  # of the header
+    merged_rows: list[tuple[int, int]]  # the first and last of each cell that spans several
 
     @property
     def names(self) -> list[str]:
@@ -46,7 +44,7 @@ class _Sheet:
 def read_batches(path: Path, request: Request) -> Iterator[RawBatch]:
     content = whole_content(path)
     try:
-        _check_size(content, path)
+        _inspect(content, path)
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), path, request)
     except OddsmithError:
         raise
@@ -59,6 +57,7 @@ def read_batches(path: Path, request: Request) -> Iterator[RawBatch]:
     number, written = sheet.top[sheet.position]
     if header_row is None:
         header.warn_of_doubts(sheet.top, sheet.position, source, "row")
+    _warn_of_merged_cells(sheet, source)
     rows = sheet.rows if header_row == 0 else sheet.rows[sheet.position + 1 :]
     written = [""] * len(written) if header_row == 0 else written
     names, unnamed = header.name_columns(written, request, f"{source}, row {number}")
@@ -91,7 +90,7 @@ def _choose_sheet(book: CalamineWorkbook, path: Path, request: Request) -> _Shee
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
-    sheets = [sheet for name in names if (sheet := _load(book, name, options.header_row))]
+    sheets = [sheet for name in names if (sheet := _load(book, name, request))]
     if not sheets:
         raise DataError(f"{path} holds no table: there are no rows to read in {listing(names)}.")
     best = max(sheets, key=lambda sheet: (len(request.kinds_of(sheet.names)), sheet.size))
@@ -111,8 +110,8 @@ def _choose_sheet(book: CalamineWorkbook, path: Path, request: Request) -> _Shee
     return best
 
 
-def _load(book: CalamineWorkbook, name: str, header_row: int | None) -> _Sheet | None:
-    sheet = book.get_sheet_by_name(name)
+def _load(book: CalamineWorkbook, name: str, request: Request) -> _Sheet | None:
+    sheet, header_row = book.get_sheet_by_name(name), request.options.header_row
     rows = [
         (number, cells)
         for number, cells in enumerate(sheet.to_python(), (sheet.start or (0, 0))[0] + 1)
@@ -123,44 +122,49 @@ def _load(book: CalamineWorkbook, name: str, header_row: int | None) -> _Sheet |
     top: list[header.Row] = [
         (number, list(map(label_text, cells))) for number, cells in rows[: header.SAMPLE_ROWS]
     ]
-    return _Sheet(name, rows, top, header.find_header(top) if header_row is None else 0)
+    position = header.find_header(top, request) if header_row is None else 0
+    merged = [(a + 1, b + 1) for (a, _), (b, _) in sheet.merged_cell_ranges or () if b > a]
+    return _Sheet(name, rows, top, position, merged)
 
 
 def _is_blank(cells: Sequence[Any]) -> bool:
     return all(isinstance(cell, str) and not cell.strip() for cell in cells)
 
 
-def _check_size(content: bytes, path: Path) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell could ask for all of memory."""
-    if not content.startswith(b"PK"):
+def _warn_of_merged_cells(sheet: _Sheet, source: str) -> None:
+    """Only the first row has the value, although on the screen it belongs to them all."""
+    numbers = {number for number, _ in sheet.rows[sheet.position + 1 :]}
+    spans = [span for span in sheet.merged_rows if {span[0], span[0] + 1} <= numbers]
+    if spans:
+        first, last = min(spans)
+        warn(
+            f"{source}: {len(spans):,} merged cell(s) span several rows, first rows {first} to "
+            f"{last}. Only the top row has the value. Unmerge them, and fill it down."
+        )
+
+
+def _inspect(content: bytes, path: Path) -> None:
+    if not content.startswith(b"PK"):  # an .xls sheet cannot pass 65,536 rows by 256 columns
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.infolist()
+        if not any(member.filename.lower().endswith(".xml") for member in members):
+            raise DataError(f"{path} is a zip archive, not a table. Unpack it first.")
         check_expansion(path, sum(member.file_size for member in members))
         for member in members:
             with archive.open(member) as part:
-                height, width = _inspect(part, path)
-            if height * width > MAX_SHEET_CELLS:
-                raise TooLargeError(
-                    f"{path} has a sheet of {height:,} rows by {width:,} columns; the limit is "
-                    f"{MAX_SHEET_CELLS:,} cells. Clear stray cells far from the table, or save "
-                    "it as CSV."
-                )
+                blocks = extent.markup_blocks(part)
+                if member.filename == "content.xml":
+                    extent.check_open_document(blocks, path)
+                else:
+                    extent.check_excel_sheet(_noting_formulas(blocks, path), path)
 
 
-def _inspect(part: IO[bytes], path: Path) -> tuple[int, int]:
-    """The rows and columns that a sheet's values reach to."""
-    height, letters, overlap = 0, {b""}, b""
-    while block := part.read(BLOCK_BYTES):
-        if cells := _FILLED_CELL.findall(overlap + block):
-            columns, rows = zip(*cells, strict=True)
-            height = max(height, *map(int, set(rows)))
-            letters.update(columns)
+def _noting_formulas(blocks: Iterator[bytes], path: Path) -> Iterator[bytes]:
+    for block in blocks:
         if b"</f>" in block and _UNCALCULATED.search(block):
             warn(
                 f"{path} has formulas that were never calculated, whose cells read as missing. "
                 "Open it in a spreadsheet program and save it."
             )
-        overlap = block[-256:]
-    last = max(letters, key=lambda column: (len(column), column))
-    return height, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
+        yield block

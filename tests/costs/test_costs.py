@@ -118,7 +118,10 @@ def test_mistakes_are_named(job, message):
         job()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.filterwarnings("ignore:.*is not UTF-8")
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+)
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_costs_files_as_editors_save_them(tmp_path, encoding, newline):
     text = '[Cost.lend]\n"Prêt " = 0\nBAD = 5\n[Cost.pass]\n"prêt" = 1\nbad = 0\n'
@@ -149,3 +152,9 @@ def test_costs_pasted_from_a_document(tmp_path):
     line = f'"paye\N{COMBINING ACUTE ACCENT}" =\N{NO-BREAK SPACE}"{formula}"'
     path.write_text(f"[cost.review]\n{line}\nlate = 0\n", encoding="utf-8")
     assert Costs.read(path).expected([[1, 0]], ["pay\xe9", "late"]).tolist() == [[34]]
+
+
+def test_a_code_page_is_not_assumed_silently(tmp_path):
+    (tmp_path / "costs.toml").write_text('[cost."prêter"]\nx = 0\ny = 1\n', "cp1252")
+    with pytest.warns(UserWarning, match="read as cp1252"):
+        assert Costs.read(tmp_path / "costs.toml").actions == ["prêter"]

@@ -80,3 +80,11 @@ def test_blocks_may_end_anywhere(tmp_path_factory, words, size, encoding):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(unpacking, "BLOCK_BYTES", size)
         assert read_text(path, encoding) == path.read_text(encoding)
+
+
+def test_the_flag_is_offered_only_where_there_is_one(tmp_path):
+    path = save(tmp_path, WORDS.encode() + b"caf\xe9\n")
+    with pytest.raises(DataError, match="--encoding"):
+        read_text(path)
+    with pytest.raises(DataError, match=r"Save the file as UTF-8\.$"):
+        read_text(path, has_flag=False)

@@ -1,10 +1,11 @@
 """Reading a costs file."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from oddsmith.errors import CostError, suggestion
+from oddsmith.errors import CostError, suggestion, warn
 from oddsmith.files import PathLike
 
 MAX_BYTES = 10_000_000
@@ -21,7 +22,7 @@ def read_sections(path: PathLike) -> tuple[Any, Any, bool]:
     if len(raw) > MAX_BYTES:
         raise CostError(f"a costs file may have at most {MAX_BYTES:,} bytes.")
     try:
-        text = _decoded(raw).replace("\N{NO-BREAK SPACE}", " ")
+        text = _decoded(raw, path).replace("\N{NO-BREAK SPACE}", " ")
         document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except (ValueError, RecursionError) as error:
         raise CostError(
@@ -42,10 +43,16 @@ def read_sections(path: PathLike) -> tuple[Any, Any, bool]:
     return sections["benefit" if benefits else "cost"], sections.get("range"), benefits
 
 
-def _decoded(raw: bytes) -> str:
+def _decoded(raw: bytes, path: PathLike) -> str:
     if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
         return raw.decode("utf-16")
+    if b"\0" in raw[:2]:  # UTF-16 without its mark, since TOML begins in ASCII
+        return raw.decode("utf-16-le" if raw[0] else "utf-16-be")
     try:
         return raw.decode("utf-8-sig")
     except UnicodeDecodeError:
-        return raw.decode("cp1252")
+        warn(
+            f"{os.fspath(path)} is not UTF-8, and was read as cp1252. If its letters look wrong, "
+            "save it as UTF-8."
+        )
+        return raw.decode("cp1252", "replace")

@@ -21,25 +21,31 @@ _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _CODE_PAGES = (*(f"cp{page}" for page in range(1250, 1259)), "cp874", "cp932", "gb18030", "cp949")
+_NAME_IT = ", or name its encoding with --encoding"
 
 
-def read_text(path: PathLike, encoding: str | None = None) -> str:
-    """The whole of a text file, gzipped or not, with every line ending as a line feed."""
+def read_text(path: PathLike, encoding: str | None = None, *, has_flag: bool = True) -> str:
+    """The whole of a text file, gzipped or not, with every line ending as a line feed.
+
+    `has_flag` says whether the user can name this file's encoding, so that a message may offer it.
+    """
     path = Path(path)
     if path.is_file():
         check_gzip_expansion(path)
         _check_size(path, path.stat().st_size)
     content = bytearray()
-    for block, _ in line_blocks(path, encoding):
+    for block, _ in line_blocks(path, encoding, has_flag=has_flag):
         content += block
         _check_size(path, len(content))
     return content.decode()
 
 
-def line_blocks(path: Path, encoding: str | None = None) -> Iterator[tuple[bytes, float]]:
+def line_blocks(
+    path: Path, encoding: str | None = None, *, has_flag: bool = True
+) -> Iterator[tuple[bytes, float]]:
     """Whole lines as UTF-8 with line feeds, in blocks, with the fraction of the file done."""
     rest, first = b"", True
-    for block, done in _utf8_blocks(path, encoding):
+    for block, done in _utf8_blocks(path, encoding, _NAME_IT if has_flag else ""):
         block = rest + (block.removeprefix(codecs.BOM_UTF8) if first else block)
         first = False
         if b"\0" in block:
@@ -81,14 +87,14 @@ def _with_line_feeds(block: bytes) -> bytes:
     return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
 
 
-def _utf8_blocks(path: Path, encoding: str | None) -> Iterator[tuple[bytes, float]]:
+def _utf8_blocks(path: Path, encoding: str | None, or_else: str) -> Iterator[tuple[bytes, float]]:
     """The encoding is settled at the first block that is not plain ASCII."""
     decoder = None
     lines = 1
     try:
         for block, done in byte_blocks(path):
             if decoder is None and (encoding or not block.isascii() or b"\0" in block):
-                encoding = encoding or _detected_encoding(block, path)
+                encoding = encoding or _detected_encoding(block, path, or_else)
                 decoder = codecs.getincrementaldecoder(encoding)()
             block = decoder.decode(block).encode() if decoder else block
             lines += count_lines(block)
@@ -99,12 +105,11 @@ def _utf8_blocks(path: Path, encoding: str | None) -> Iterator[tuple[bytes, floa
         if isinstance(error, UnicodeDecodeError):
             lines += error.object.count(b"\n", 0, error.start)
         raise DataError(
-            f"{path}, line {lines}: this is not {encoding} text. Save the file as UTF-8, or for a "
-            "table name its encoding with --encoding."
+            f"{path}, line {lines}: this is not {encoding} text. Save the file as UTF-8{or_else}."
         ) from None
 
 
-def _detected_encoding(block: bytes, path: Path) -> str:
+def _detected_encoding(block: bytes, path: Path, or_else: str) -> str:
     for mark, encoding in _MARKS:
         if block.startswith(mark):
             return encoding
@@ -120,7 +125,7 @@ def _detected_encoding(block: bytes, path: Path) -> str:
     encoding = _code_page(block)
     warn(
         f"{path} is not UTF-8, and was read as {encoding}. If its letters look wrong, save it as "
-        "UTF-8, or for a table name its encoding with --encoding."
+        f"UTF-8{or_else}."
     )
     return encoding
 

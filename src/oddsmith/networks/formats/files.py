@@ -40,7 +40,7 @@ def read_model(path: PathLike, normalize: bool) -> Model:
 def read_declarations(path: PathLike) -> Declarations:
     """The content tells the format. The suffix only decides whose error a damaged file gets."""
     try:
-        text = read_text(path, _declared_encoding(Path(path)))
+        text = read_text(path, _declared_encoding(Path(path)), has_flag=False)
     except OSError as error:
         raise DataError(f"Cannot read {os.fspath(path)}: {error.strerror or error}.") from error
     opening = _FIRST_WORD.match(text)

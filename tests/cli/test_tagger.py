@@ -46,6 +46,11 @@ def test_labels_may_be_in_any_column(cli):
     assert [line.split()[2:] for line in lines.splitlines()] == [row[2:] for row in ROWS]
 
 
+def test_labels_that_differ_only_in_case_are_pointed_out(cli):
+    data = write("case.txt", [["We", "B-NP"], ["go", "O"], ["on", "o"]])
+    assert "differ only in case ('O', 'o')" in cli("tagger", "fit", data).stderr
+
+
 def test_words_cannot_drive_the_terminal(cli, model):
     assert r"\x1b[2J" in cli("tagger", "tag", model, write("odd", [["\x1b[2J", "NN"]])).stdout
 
@@ -61,6 +66,7 @@ def test_bad_input_is_one_message(cli, model):
         (("fit", TRAIN, "--encoding", "utf-9"), "no encoding"),
         (("tag", model, words), "needs 2, or 3 with the labels"),
         (("tag", model, words, "-o", words), "would replace"),
+        (("tag", model, TEST, "-o", "out.xlsx"), "name it out.txt"),
         (("tag", "chain.odds", TEST), "not made by"),
     ]:
         assert message in cli("tagger", *arguments, status=2).stderr

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from itertools import chain
@@ -22,6 +23,7 @@ from oddsmith.sequences.tagging.chunks import accuracy, chunk_scores, has_chunks
 from oddsmith.sequences.tagging.conll import ColumnFile, read_conll
 
 _POSITION, _PENALTY = click.IntRange(1), click.FloatRange(0)
+_TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")  # a spreadsheet would run words such as =A1
 _encoding_option = click.option("--encoding", metavar="NAME", help="Such as cp1250.")
 
 
@@ -69,6 +71,7 @@ def fit(
         with options.naming(data):
             used, labels = _choose_columns(file.n_columns, column, target)
             model.fit(_tokens(file, used), _column(file, labels))
+    _warn_of_case(model.classes_)
     model._file_layout = {"width": file.n_columns, "used": used, "labels": labels}
     if output is not None:
         save(model, output)
@@ -113,6 +116,8 @@ def tag(
     Without -o, it writes the lines to standard output, unless --json is given.
     """
     options.check_output(output, model, data)
+    if output is not None and output.suffix.lower() in _TABLE_SUFFIXES:
+        raise DataError(f"The tagged file is plain text, not a table: name it {output.stem}.txt.")
     tagger = load(model)
     if not isinstance(tagger, CRF) or not hasattr(tagger, "_file_layout"):
         raise ModelFileError(f"{model} was not made by `oddsmith tagger fit`. Use it from Python.")
@@ -162,6 +167,15 @@ def _choose_columns(width: int, given: Sequence[int], target: int | None) -> tup
     if labels + 1 in given:
         raise DataError(f"Column {labels + 1} holds the labels, so --column cannot name it.")
     return [number - 1 for number in given] or [j for j in range(width) if j != labels], labels
+
+
+def _warn_of_case(labels: list[str]) -> None:
+    spellings = Counter(label.casefold() for label in labels)
+    if alike := [label for label in labels if spellings[label.casefold()] > 1]:
+        warn(
+            f"Some labels differ only in case ({listing(alike)}), and were kept apart. If they "
+            "are the same, spell them one way."
+        )
 
 
 def _find_columns(

@@ -82,3 +82,13 @@ def test_any_text_loses_no_token_or_gets_a_clear_error(text):
     assert {len(token) for own in file.sentences for token in own} == {file.n_columns}
     skipped = [line for place, line in enumerate(file.lines) if place not in file.places]
     assert all(not line.strip() or line.startswith("#") for line in skipped)
+
+
+def test_conll_u_lines_that_are_no_words_pass_through():
+    rows = [("1-2", "du", "_"), ("1", "de", "ADP"), ("2", "le", "DET"), ("2.1", "x", "_")]
+    lines = ["# text = du", *("\t".join(row + ("_",) * 7) for row in rows)]
+    file = parse_conll("\n".join(lines))
+    assert [token[1] for token in file.sentences[0]] == ["de", "le"]
+    written = list(file.extended([["A"], ["B"]], str))
+    assert written == [*lines[:2], lines[2] + "\tA", lines[3] + "\tB", lines[4]]
+    assert parse_conll("1\tCD\n1-2\tCD\n").sentences == [[("1", "CD"), ("1-2", "CD")]]

@@ -15,6 +15,8 @@ from oddsmith.readers.text import read_text
 MAX_COLUMNS = 1_000
 _SPACES = re.compile(r"[ \t]+")
 _SETTING = re.compile(r"# ?[\w.]+ = |# ?new(doc|par)\b")
+_UNIVERSAL_COLUMNS = 10
+_NO_WORD = re.compile(r"\d+[-.]\d+\t")  # CoNLL-U's contractions (1-2) and empty nodes (8.1)
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,13 @@ def parse_conll(text: str) -> ColumnFile:
         raise TooLargeError(f"The lines have over {MAX_COLUMNS:,} columns, which is the limit.")
     sentences: list[list[tuple[str, ...]]] = [[]]
     places, known = [], dict[str, str]()
+    is_universal = width == _UNIVERSAL_COLUMNS and all(line[0].isdigit() for line in plain)
+    is_universal &= any(line.startswith("1\t") for line in plain)
     for place, line in enumerate(lines):
         if _is_break(line):
             sentences.append([])
+            continue
+        if is_universal and _NO_WORD.match(line):
             continue
         cells = _cells(line, tabbed)
         # "#" is also a word, so a comment must come first, and not look like a token.

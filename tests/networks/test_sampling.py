@@ -3,7 +3,13 @@ import pytest
 from scipy.special import comb
 from scipy.stats import binom, chisquare
 
-from oddsmith import ImpossibleEvidenceError, OddsmithWarning, TooLargeError, threads
+from oddsmith import (
+    BayesianNetwork,
+    ImpossibleEvidenceError,
+    OddsmithWarning,
+    TooLargeError,
+    threads,
+)
 from tests.networks.support import car, enumerated, joint, pairwise, random_network, star
 
 
@@ -37,6 +43,14 @@ def test_standard_errors_measure_the_actual_errors():
     z = [(e.probabilities["good"] - exact) / e.standard_errors["good"] for e in estimates]
     assert abs(np.mean(z)) < 0.25
     assert 0.85 < np.std(z) < 1.15
+
+
+def test_the_effective_samples_are_those_that_agree_with_certain_evidence():
+    network = BayesianNetwork(
+        {"a": ["x", "y"], "b": ["x", "y"]}, {"b": ["a"]}, {"a": [0.2, 0.8], "b": np.eye(2)}
+    )
+    estimate = network.estimate("a", {"b": "x"}, n_samples=50_000)
+    assert estimate.effective_samples == pytest.approx(10_000, rel=0.05)
 
 
 def test_weights_do_not_underflow():

@@ -80,6 +80,18 @@ def test_learns_the_weights_that_crfsuite_does(options):
     assert ours.predict(fresh) == [list(labels) for labels in peer.predict(fresh)]
 
 
+def test_the_lesser_methods_answer_as_sklearn_crfsuites_do():
+    (X, y), (X_dev, y_dev) = corpus(), corpus(10, seed=1)
+    ours = CRF(**TIGHT).fit(X, y, X_dev=X_dev, y_dev=y_dev)
+    peer = sklearn_crfsuite.CRF(**TIGHT).fit(X, y)
+    assert ours.dev_score_ == pytest.approx(peer.score(X_dev, y_dev))
+    assert ours.num_attributes_ == peer.num_attributes_
+    assert ours.size_ >= 8 * len(peer.state_features_)
+    marginals = (own.predict_marginals_single(X_dev[0]) for own in (ours, peer))
+    for own, theirs in zip(*marginals, strict=True):
+        assert own == pytest.approx(theirs, abs=1e-4)
+
+
 def test_nested_features_and_lists_are_named_as_by_crfsuite():
     X = [[{"a": {"b": "c", "d": 2.0}, "e": ["f", "g"], "h": {"i"}}, ["a:b:c", "j"], {b"k": b"l"}]]
     y = [["x", "y", "x"]]

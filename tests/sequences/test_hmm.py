@@ -197,7 +197,8 @@ def test_states_without_labels_are_still_found():
 
 
 def test_a_state_seen_only_at_the_end_has_a_valid_row():
-    model = HMM(2).fit([0.1, -0.2, 0.0, 0.3, 50.0], [0, 0, 0, 0, 1])
+    with pytest.warns(OddsmithWarning, match="one step to '1'"):
+        model = HMM(2).fit([0.1, -0.2, 0.0, 0.3, 50.0], [0, 0, 0, 0, 1])
     assert_allclose(model.transitions_.sum(axis=1), 1)
     assert np.isfinite(model.score([50.0, 0.0]))
 

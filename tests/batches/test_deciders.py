@@ -140,3 +140,31 @@ def test_a_value_outside_a_declared_range_is_placed(table, tmp_path):
     model = Decider(oddsmith.TAN(), costs=oddsmith.Costs(COSTS, ranges={"count": (0, 50)}))
     with pytest.raises(oddsmith.CostError, match=r"99 in \S*part-12\.csv, line 352"):
         fit_batches(model, write_parts(table, tmp_path), "y")
+
+
+def test_a_time_that_is_also_ignored_is_still_a_number(table, tmp_path):
+    source = write_parts(table.with_row_index("when"), tmp_path)
+    model = fit_batches(decider(ignore=["when"]), source, "y", time="when")
+    assert model.certificate_.rows == 300
+
+
+def test_costs_that_no_row_has_are_refused(table, tmp_path):
+    source = write_parts(table.with_columns(count=pl.lit(None, pl.Float64)), tmp_path)
+    with pytest.raises(oddsmith.CostError, match="No fitting row has a cost"):
+        fit_batches(decider(), source, "y")
+
+
+def test_a_single_group_gets_no_certificate_and_the_reason(table, tmp_path):
+    source = write_parts(table.with_columns(client=1), tmp_path)
+    with pytest.warns(oddsmith.OddsmithWarning, match="too few groups"):
+        assert fit_batches(decider(holdout=0.01), source, "y", groups="client").certificate_ is None
+
+
+def test_an_amount_is_no_identifier_for_being_distinct_in_the_sample(tmp_path, monkeypatch):
+    """Each price occurs about twice in the table, but 99% of those in the sample differ."""
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 3000)
+    cents = np.random.default_rng(0).integers(0, 150_000, 300_000)
+    rows = pl.DataFrame({"cents": cents, "other": "same", "y": cents > 50_000})
+    rows.with_row_index("serial").write_parquet(tmp_path / "a.parquet")
+    model = fit_batches(Decider(oddsmith.NaiveBayes()), tmp_path / "a.parquet", "y")
+    assert model.classifier_.feature_names_in_.tolist() == ["cents", "other"]

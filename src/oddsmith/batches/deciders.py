@@ -26,6 +26,9 @@ from oddsmith.errors import DataError
 from oddsmith.estimators.options import random_generator
 from oddsmith.mixtures.mixture import Mixture
 
+_MOST_REPEATS = 0.1  # the share of an identifier's cells that may repeat another
+_REPEATS_BY_CHANCE = 10
+
 
 class DeciderFit:
     """Making one surveys the rows, so that the classes are known before `finish` fits."""
@@ -58,7 +61,9 @@ class DeciderFit:
         if len(sample) < census.n_rows:
             messages = [f"{text} ({len(sample):,} rows were checked.)" for text in messages]
         share = len(sample) / rows.source.n_rows
-        used, left_out = fitting.choose_columns(sample.frame, self._ignored, self._kept, share)
+        offered = set(range(len(self._inputs.names))) - self._ignored
+        kept = self._kept | _repeating_numbers(sample.frame, offered, len(sample) / census.n_rows)
+        used, left_out = fitting.choose_columns(sample.frame, self._ignored, kept, share)
         cost_range = _cost_range(costs, census, sample.frame)
         policy = self._policy(costs, used)
 
@@ -69,7 +74,8 @@ class DeciderFit:
         measured = None
         if decider.holdout:
             measured = measure(policy, cost_range, decider.confidence, rows, held=True)
-            messages += [_NONE_HELD] * (measured is None)
+            if measured is None:
+                messages.append(_NONE_HELD if rows.roles.group is None else _NO_GROUP_HELD)
         evaluation, held = measured or (None, sample.take(np.arange(0)))
         messages += screening.split_warnings(held)
         stand_ins = stand_ins_for(policy.classifier, policy.features(sample.frame))
@@ -102,6 +108,10 @@ _NONE_HELD = (
     "By chance no row was held out, so there is no certificate. "
     "Raise the holdout, or change the seed."
 )
+_NO_GROUP_HELD = (
+    "No group was held out, so there is no certificate. There may be too few groups. "
+    "If not, raise the holdout, or change the seed."
+)
 
 
 def check_can_stream(decider: Decider) -> None:
@@ -112,7 +122,22 @@ def check_can_stream(decider: Decider) -> None:
 
 
 def _cost_range(costs: CostTable, census: Census, sample: Frame) -> CostRange:
+    sampled = CostRange.of(costs, costs.read_columns(sample))  # an error if no row has a cost
     span = census.cost_span
-    if set(costs.columns) <= set(costs.ranges) or np.isnan(span.low):
-        return CostRange.of(costs, costs.read_columns(sample))
-    return CostRange(span.low, span.high, declared=False)
+    return sampled if sampled.declared else CostRange(span.low, span.high, declared=False)
+
+
+def _repeating_numbers(sample: Frame, positions: set[int], fraction: float) -> set[int]:
+    """Numbers that are no identifiers, though nearly all differ in this `fraction` of the rows.
+
+    A sample holds both rows of a pair with chance `fraction` squared, so a few repeats in it stand
+    for many in the table.
+    """
+
+    def repeats(position: int) -> bool:
+        values = sample.numbers(position)
+        values = values[np.isfinite(values)]
+        n_repeats = len(values) - len(np.unique(values))
+        return n_repeats > max(_MOST_REPEATS * fraction * len(values), _REPEATS_BY_CHANCE)
+
+    return {j for j in positions if sample.kind(j) == "number" and repeats(j)}

@@ -12,6 +12,7 @@ from oddsmith.batches.rows import Roles, Rows
 from oddsmith.batches.sources import open_source
 from oddsmith.costs.costs import Costs
 from oddsmith.data.columns import Kind
+from oddsmith.data.names import NameIndex
 from oddsmith.decider.decider import Decider
 from oddsmith.errors import DataError, suggestion, warn
 from oddsmith.mixtures.mixture import Mixture
@@ -68,7 +69,7 @@ def fit_batches(
     n_jobs = network_options.pop("n_jobs", None) if is_network else getattr(model, "n_jobs", None)
     fitting = Fitting(**network_options)
     with threads.limit(n_jobs), reporting_to(progress):
-        opened = open_source(source, reading, _kinds(model, sample_weight, groups))
+        opened = open_source(source, reading, _kinds(model, sample_weight, groups, time))
         roles = Roles.among(opened.schema, target, sample_weight, groups, time)
         if isinstance(model, BayesianNetwork):
             model._adopt(networks.fit_tables(model._model, Rows.of(opened, roles), fitting))
@@ -88,7 +89,7 @@ def _fit_estimator(model: Any, source: Source, roles: Roles) -> None:
     models.fit_model(model, rows, census, names)
 
 
-def _kinds(model: Any, weight: Any, groups: Any) -> dict[str, Kind]:
+def _kinds(model: Any, weight: Any, groups: Any, time: Any) -> dict[str, Kind]:
     """What is known of the columns before a file is read."""
     numbers, labels = [weight], [groups]
     if isinstance(model, BayesianNetwork):
@@ -96,7 +97,10 @@ def _kinds(model: Any, weight: Any, groups: Any) -> dict[str, Kind]:
     elif isinstance(model, Decider):
         labels += model.ignore if isinstance(model.ignore, list | tuple) else [model.ignore]
         numbers += model.costs._table.columns if isinstance(model.costs, Costs) else []
-    kinds: dict[str, Kind] = {name: "category" for name in labels if isinstance(name, str)}
+    times = NameIndex([time] if isinstance(time, str) else [])  # which must keep their order
+    kinds: dict[str, Kind] = {
+        name: "category" for name in labels if isinstance(name, str) and times.find(name) is None
+    }
     return kinds | {name: "number" for name in numbers if isinstance(name, str)}
 
 

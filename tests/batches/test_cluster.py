@@ -1,6 +1,7 @@
 """A real cluster of two worker processes, which these tests start on loopback."""
 
 import json
+import logging
 import os
 import socket
 import time
@@ -15,9 +16,10 @@ from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 import oddsmith
-from oddsmith import fit_batches, predict_batches, threads
+from oddsmith import fit_batches, predict_batches, progress, threads
 from oddsmith.batches import cluster as cluster_module
 from oddsmith.batches.partitions import Partitions
+from oddsmith.readers.streaming import open_stream
 from tests.batches.samples import CLASSIFIERS, assert_same_proba, dask_frame, write_parts
 
 
@@ -87,6 +89,33 @@ def test_an_unreachable_scheduler_is_a_clear_error(table, cli, tmp_path, monkeyp
     data = write_parts(table, tmp_path)
     result = cli("fit", data, "--target", "y", "--scheduler", address, status=2)
     assert f"Cannot reach a Dask scheduler at '{address}'" in result.stderr
+
+
+def test_a_long_text_file_does_not_come_back_in_one_piece(table, client, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster_module, "BATCH_CELLS", 1000)
+    table.write_csv(tmp_path / "a.csv")
+    source = cluster_module.ClusterFiles(open_stream([tmp_path / "a.csv"]))
+    with pytest.warns(oddsmith.OddsmithWarning, match="cannot be shared out"):
+        [[(pid, _)]] = source.each(where_and_how_wide, "")
+    assert pid == os.getpid()
+
+
+@pytest.mark.parametrize("when", [("Surveying the rows", 1), ("Counting", 0)])
+def test_a_scheduler_that_goes_away_gives_one_message(when, table, cli, tmp_path, monkeypatch):
+    shape = {"n_workers": 1, "processes": False, "protocol": "tcp://"}
+    data, heard = write_parts(table, tmp_path), []
+    with LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", **shape) as own:
+
+        def stop(stage, done, total):
+            if (stage, done) == when:
+                own.close()
+                heard.append(logging.getLogger("distributed.client").isEnabledFor(logging.ERROR))
+
+        monkeypatch.setattr(progress, "report", stop)
+        flags = ["--target", "y", "--model", "tan", "--scheduler", own.scheduler_address]
+        result = cli("fit", data, *flags, status=1)
+    assert "went away" in result.stderr
+    assert heard == [False]
 
 
 def load_or_die(part, fuse):

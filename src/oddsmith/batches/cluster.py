@@ -15,7 +15,7 @@ from typing import Any
 from oddsmith import progress, threads
 from oddsmith.batches.files import FileSource, pieces_of
 from oddsmith.batches.pieces import Piece, Result, summed
-from oddsmith.errors import DataError
+from oddsmith.errors import DataError, OddsmithError, warn
 from oddsmith.readers.parquet import BATCH_CELLS
 from oddsmith.readers.streaming import Stream
 
@@ -23,6 +23,7 @@ CONNECT_SECONDS = 5
 WORKER_SECONDS = 30
 _FAN_IN = 4
 _BATCHES_IN_A_TASK = 2
+_MOST_BATCHES_RETURNED = 4
 
 
 class Cluster:
@@ -72,6 +73,14 @@ class ClusterFiles(FileSource):
         return self._cluster(coded=True).total(task, stage)
 
     def each(self, task: Callable[[Piece], Result], stage: str) -> Iterator[Result]:
+        """A task returns its results all at once, so a long text file is worked on here."""
+        longest = max((len(part.rows) for part in self._parts), default=0)
+        if longest * len(self.schema) > _MOST_BATCHES_RETURNED * BATCH_CELLS:
+            warn(
+                "A long text file cannot be shared out, so the rows are worked on here and not on "
+                "the cluster. Convert it to Parquet, or split it into shorter files."
+            )
+            return super().each(task, stage)
         return self._cluster(coded=False).each(task, stage)
 
     def _cluster(self, coded: bool) -> Cluster:
@@ -107,11 +116,14 @@ def computed(root: Any, steps: Sequence[Any], stage: str) -> Any:
 def connected(address: str) -> Iterator[None]:
     """Make the scheduler at `address` the one that passes run on."""
     if importlib.util.find_spec("distributed") is None:
-        raise DataError("A scheduler needs Dask. Install it with: pip install 'oddsmith[dask]'")
+        raise DataError(
+            "A scheduler needs Dask. Install it from oddsmith's folder: pip install '.[dask]'"
+        )
     from distributed import Client, KilledWorker
     from distributed.comm import CommClosedError
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it would repeat our errors
+    for name in ("distributed", "distributed.client"):  # they would repeat our errors
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
@@ -132,7 +144,11 @@ def connected(address: str) -> Iterator[None]:
             raise ConnectionError(
                 "Several workers died on the same rows. They may need more memory"
             ) from error
-        except (CancelledError, CommClosedError) as error:
+        except Exception as error:
+            # A client that has lost its scheduler fails in many ways, depending on when.
+            lost = client.status != "running" and not isinstance(error, OddsmithError)
+            if not (lost or isinstance(error, CancelledError | CommClosedError)):
+                raise
             raise ConnectionError(f"The scheduler at {address!r} went away") from error
 
 

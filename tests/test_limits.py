@@ -12,6 +12,12 @@ def test_columns():
         NaiveBayes().fit(np.zeros((2, 100_001)), [0, 1])
 
 
+def test_a_line_of_far_too_many_cells(tmp_path):
+    (tmp_path / "wide.csv").write_text("a," * 2_000_000)
+    with pytest.raises(TooLargeError, match="line 1 has 2,000,001 columns"):
+        oddsmith.read_table(tmp_path / "wide.csv")
+
+
 def test_classes():
     labels = [f"class {n}" for n in range(2001)] * 3
     with pytest.raises(TooLargeError, match="2,001 classes; the limit is 2,000"):
@@ -24,9 +30,14 @@ def test_a_costs_file(tmp_path):
         Costs.read(tmp_path / "costs.toml")
 
 
-def test_a_costs_file_that_nests_without_end(tmp_path):
-    (tmp_path / "costs.toml").write_text("x = " + "[" * 100_000)
-    with pytest.raises(CostError, match="not valid TOML"):
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("x = " + "[" * 100_000, "not valid TOML"), ('a."b".' * 5_000 + "a = 1", "32 dotted parts")],
+    ids=["arrays", "keys"],
+)
+def test_a_costs_file_that_nests_without_end(tmp_path, text, message):
+    (tmp_path / "costs.toml").write_text(text)
+    with pytest.raises(CostError, match=message):
         Costs.read(tmp_path / "costs.toml")
 
 

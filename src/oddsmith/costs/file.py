@@ -1,6 +1,7 @@
 """Reading a costs file."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from oddsmith.files import PathLike
 
 MAX_BYTES = 10_000_000
 _SECTIONS = ("cost", "benefit", "range")
+# The parser's time and memory grow with the square of the number of parts in a dotted key.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
 
 
 def read_sections(path: PathLike) -> tuple[Any, Any, bool]:
@@ -23,6 +26,8 @@ def read_sections(path: PathLike) -> tuple[Any, Any, bool]:
         raise CostError(f"a costs file may have at most {MAX_BYTES:,} bytes.")
     try:
         text = _decoded(raw, path).replace("\N{NO-BREAK SPACE}", " ")
+        if _LONG_KEY.search(text):
+            raise ValueError("a key has more than 32 dotted parts")
         document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except (ValueError, RecursionError) as error:
         raise CostError(

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from oddsmith.errors import DataError
 from oddsmith.readers import header
+from oddsmith.readers.batch import check_width
 from oddsmith.readers.header import Row
 from oddsmith.readers.options import Request
 from oddsmith.readers.records import UnclosedQuote, split_records
 
 _CANDIDATES = "\t;|,"  # on a tie the first wins, since commas are also common inside cells
+_HOPELESS_WIDTH = 1_000_000  # looking for a header among such rows would take many seconds
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ def sniff(text: str, path: Path, request: Request) -> Dialect:
         delimiter, start = delimiter or declared[1], max(start, 2)
     text = "".join(text.split("\n", start - 1)[start - 1 :])
     samples = {mark: _sample(text, mark, start) for mark in delimiter or _CANDIDATES}
+    widest = [max(rows, key=lambda row: len(row[1])) for rows in samples.values() if rows]
+    for line, cells in widest:
+        if len(cells) > _HOPELESS_WIDTH:
+            check_width(len(cells), f"{path}, line {line}")
     headers = {
         mark: 0 if header_row is not None else header.find_header(rows, request)
         for mark, rows in samples.items()

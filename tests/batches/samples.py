@@ -66,6 +66,7 @@ CLASSIFIERS = {
     "tan": lambda: oddsmith.TAN(max_levels=6),
     "aode": lambda: oddsmith.AODE(),
     "density": lambda: oddsmith.DensityClassifier(n_components=2, tol=0.02),
+    "subclass": lambda: oddsmith.SubclassNaiveBayes(),
 }
 
 

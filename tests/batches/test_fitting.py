@@ -207,3 +207,20 @@ def test_predictions_keep_the_order_of_the_rows(wrapped, table, source_of):
     found = pl.from_pandas(found.compute()) if hasattr(found, "compute") else pl.concat(found)
     assert found[:, 0].to_list() == model.predict(table).tolist()
     np.testing.assert_allclose(found[:, 1:4], model.predict_proba(table), atol=1e-12)
+
+
+def test_a_tree_with_costs_predicts_its_actions(table, source_of):
+    costs = {"take": {"top": 0, "mid": 1, "bottom": 1}, "leave": {"top": 2, "mid": 0, "bottom": 0}}
+    model = oddsmith.TreeClassifier(costs=oddsmith.Costs(costs)).fit(table.drop("y"), table["y"])
+    found = predict_batches(model, source_of(table))
+    found = found.compute() if hasattr(found, "compute") else pl.concat(found)
+    assert found["prediction"].to_list() == model.predict(table).tolist()
+
+
+def test_a_row_that_cannot_be_predicted_is_placed(table, source_of):
+    model = oddsmith.NaiveBayes().fit(table.drop("y"), table["y"])
+    source = source_of(table.with_columns(table["size"].clone().scatter(1450, np.inf)))
+    places = r"part-12\.csv, line 352|part-12\.parquet, row 351|partition 4, row 351"
+    found = predict_batches(model, source)
+    with pytest.raises(DataError, match=places):
+        found.compute() if hasattr(found, "compute") else list(found)

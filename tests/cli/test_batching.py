@@ -89,6 +89,24 @@ def test_mistakes(cli, parts):
     assert "would replace" in cli("predict", "m.odds", parts, "-o", "part-9.csv", status=2).stderr
 
 
+@pytest.mark.parametrize("command", ["fit", "predict", "evaluate"])
+def test_an_error_about_a_column_names_the_file(command, cli, parts):
+    pl.read_csv(LOANS).drop("Amount").write_csv("short.csv")
+    arguments = ["short.csv", *FIT] if command == "fit" else ["m.odds", "short.csv"]
+    assert cli(command, *arguments, "--stream", status=2).stderr.count("short.csv: ") == 1
+
+
+def test_rows_of_no_weight_are_not_measured(cli, parts):
+    table = pl.read_csv(LOANS).with_columns(w=pl.int_range(pl.len()) % 3)
+    table.write_csv("w.csv")
+    whole, streamed = (
+        json.loads(cli("evaluate", "m.odds", "w.csv", "--weight", "w", "--json", flag).stdout)
+        for flag in ("--no-stream", "--stream")
+    )
+    assert whole["certificate"]["rows"] == (table["w"] > 0).sum()
+    assert_close(streamed, whole)
+
+
 def test_a_file_without_rows_gives_a_header(cli, parts):
     pl.read_csv(LOANS)[:0].write_csv("none.csv")
     streamed = cli("predict", "m.odds", "none.csv", "--stream").stdout

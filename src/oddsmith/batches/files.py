@@ -1,45 +1,16 @@
 """Files as a source of pieces, read on this machine."""
 
-import glob
-import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from oddsmith import progress, threads
 from oddsmith.batches.pieces import Piece, Result, check_unchanged, summed
-from oddsmith.errors import DataError, OddsmithWarning
-from oddsmith.files import PathLike
+from oddsmith.errors import OddsmithWarning
 from oddsmith.readers.streaming import Batch, Part, Stream
-
-
-def find_files(source: PathLike | Sequence[PathLike]) -> list[Path]:
-    """From a file, a folder, a glob or a list of them. `part-2` comes before `part-10`."""
-    if isinstance(source, list | tuple):
-        if not source:
-            raise DataError("The list of files is empty.")
-        return [path for item in source for path in find_files(item)]
-    path = Path(source).expanduser()  # type: ignore[arg-type]
-    if path.is_file():
-        return [path]
-    if path.is_dir():
-        found = [file for file in path.iterdir() if not file.name.startswith((".", "_"))]
-    elif path.exists():
-        raise DataError(f"{path} can be read only once, and batches need more. Save it as a file.")
-    else:
-        found = [Path(name) for name in glob.glob(str(path), recursive=True)]
-    if not (files := [file for file in found if file.is_file()]):
-        raise DataError(f"No file matches {str(path)!r}.")
-    return sorted(files, key=_natural_key)
-
-
-def _natural_key(path: Path) -> tuple[list[str | int], Path]:
-    words = re.split(r"([0-9]+)", str(path))
-    return [int(word) if place % 2 else word for place, word in enumerate(words)], path
 
 
 class FileSource:

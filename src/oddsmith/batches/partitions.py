@@ -25,7 +25,7 @@ from oddsmith.readers.parquet import BATCH_CELLS
 
 
 def is_dask_frame(source: object) -> bool:
-    return hasattr(source, "npartitions") and hasattr(source, "columns")
+    return hasattr(source, "npartitions") and getattr(source, "ndim", None) == 2
 
 
 @dataclass(frozen=True)
@@ -95,10 +95,10 @@ def _pieces(
         columns = {column.name: column for column in _columns(partition.iloc[rows])}
         table = pl.DataFrame([_as_type(columns[name], dtype) for name, dtype in schema.items()])
         positions = np.arange(start + rows.start, start + rows.stop)
-        yield Piece(table, positions, partial(_place, index, start))
+        yield Piece(table, positions, partial(place_in_partition, index, start))
 
 
-def _place(index: int, start: int, position: int) -> str:
+def place_in_partition(index: int, start: int, position: int) -> str:
     return f"partition {index}, row {position - start + 1}"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -34,17 +34,21 @@ class Piece:
             return self
         return Piece(self.table.filter(kept), self.positions[kept], self.place)
 
-    @contextmanager
-    def placing_errors(self) -> Iterator[None]:
-        """An error about "row 7" of this piece gets that row's file and line instead."""
+    def placing_errors(self) -> AbstractContextManager[None]:
+        return placing_errors(lambda row: self.place(int(self.positions[row])))
 
-        def placed(match: re.Match[str]) -> str:
-            return self.place(int(self.positions[int(match[1]) - 1])) if match[1] else match[0]
 
-        try:
-            yield
-        except (DataError, CostError) as error:
-            raise type(error)(_QUOTED_OR_ROW.sub(placed, str(error))) from None
+@contextmanager
+def placing_errors(place: Callable[[int], str]) -> Iterator[None]:
+    """An error about "row 7" gets `place(6)`, that row's file and line, instead."""
+
+    def placed(match: re.Match[str]) -> str:
+        return place(int(match[1]) - 1) if match[1] else match[0]
+
+    try:
+        yield
+    except (DataError, CostError) as error:
+        raise type(error)(_QUOTED_OR_ROW.sub(placed, str(error))) from None
 
 
 class Source(Protocol):

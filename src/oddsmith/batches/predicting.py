@@ -8,8 +8,8 @@ import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
 from oddsmith import threads
-from oddsmith.batches.partitions import is_dask_frame
-from oddsmith.batches.pieces import Piece
+from oddsmith.batches.partitions import is_dask_frame, place_in_partition
+from oddsmith.batches.pieces import Piece, placing_errors
 from oddsmith.batches.sources import open_source
 from oddsmith.data.columns import Kind
 from oddsmith.data.names import label_text
@@ -63,8 +63,11 @@ def _predict_piece(model: Any, piece: Piece) -> pl.DataFrame:
         return _predictions(model, piece.table)
 
 
-def _predict_partition(partition: Any, model: Any) -> Any:
-    with threads.limit(1):  # Dask already runs a task on each of a worker's threads
+def _predict_partition(partition: Any, model: Any, partition_info: Any = None) -> Any:
+    """Dask fills in `partition_info`."""
+    place = partial(place_in_partition, partition_info["number"] if partition_info else 0, 0)
+    # Dask already runs a task on each of a worker's threads.
+    with threads.limit(1), placing_errors(place):
         return _predictions(model, partition).to_pandas().set_axis(partition.index)
 
 
@@ -74,4 +77,9 @@ def _predictions(model: Any, X: Any) -> pl.DataFrame:
     proba = model.predict_proba(X)
     names = model.classes_.tolist() if hasattr(model, "classes_") else list(range(proba.shape[1]))
     shares = {f"p_{label_text(name)}": own for name, own in zip(names, proba.T, strict=True)}
-    return pl.DataFrame({"prediction": pl.Series(names).gather(proba.argmax(axis=1)), **shares})
+    if getattr(model, "costs", None) is None:
+        chosen = pl.Series(names).gather(proba.argmax(axis=1))
+    else:  # a tree, which then predicts the cheapest action
+        actions = pl.Series(model._actions.tolist(), strict=False)
+        chosen = pl.Series(model.predict(X).tolist(), dtype=actions.dtype, strict=False)
+    return pl.DataFrame({"prediction": chosen, **shares})

@@ -26,7 +26,15 @@ def draw(n_rows: int, size: float, seed: int) -> IntArray:
     """The sorted positions of a uniform sample."""
     if n_rows <= size:
         return np.arange(n_rows)
-    return np.sort(np.random.default_rng(seed).choice(n_rows, int(size), False, shuffle=False))
+    rng, wanted = np.random.default_rng(seed), int(size)
+    if n_rows <= 3 * wanted:
+        return np.sort(rng.choice(n_rows, wanted, False, shuffle=False))
+    # `choice` would list every position of a table up to 20 times as long as the sample.
+    drawn = np.empty(0, dtype=np.int64)
+    while lacking := wanted - len(drawn):
+        drawn = np.sort(np.append(drawn, rng.integers(n_rows, size=lacking)))
+        drawn = drawn[np.diff(drawn, prepend=-1) > 0]
+    return drawn
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from oddsmith.batches.files import FileSource, find_files
+from oddsmith.batches.files import FileSource
+from oddsmith.batches.finding import find_files
 from oddsmith.batches.partitions import Partitions, is_dask_frame
 from oddsmith.batches.pieces import Source
 from oddsmith.data.columns import Kind
@@ -49,4 +50,6 @@ def open_source(
 
 
 def _as_texts(given: Any) -> tuple[str, ...]:
+    if given is None:
+        return ()
     return tuple(map(label_text, [given] if isinstance(given, str | int | float) else given))

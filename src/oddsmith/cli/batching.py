@@ -12,11 +12,13 @@ import click
 import polars as pl
 
 from oddsmith.batches.cluster import ClusterFiles, connected
-from oddsmith.batches.files import FileSource, find_files
+from oddsmith.batches.files import FileSource
+from oddsmith.batches.finding import find_files
 from oddsmith.batches.pieces import Source
 from oddsmith.cli import options
 from oddsmith.cli.inputs import read_input
 from oddsmith.data.columns import Kind
+from oddsmith.errors import CostError, DataError
 from oddsmith.readers.formats import format_of
 from oddsmith.readers.options import ReadOptions
 from oddsmith.readers.streaming import open_stream, parquet_shape
@@ -55,7 +57,12 @@ class Input:
         with connected(self.scheduler) if self.scheduler else nullcontext():
             paths = find_files(self.paths)  # refuses a pipe
             stream = open_stream(paths, self.reading, kinds, others_as_text=others_as_text)
-            yield ClusterFiles(stream) if self.scheduler else FileSource(stream)
+            try:
+                yield ClusterFiles(stream) if self.scheduler else FileSource(stream)
+            except (DataError, CostError) as error:
+                if any(str(path) in str(error) for path in paths):  # as for a bad row
+                    raise
+                raise type(error)(f"{self.name}: {error}") from error
 
     def described(self, n_shown: int, n_rows: int) -> str:
         """For a report, which may have been given only a sample of the rows."""

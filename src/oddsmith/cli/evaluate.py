@@ -74,7 +74,7 @@ def _measure_whole(
     table = data.read(kinds, others_as_text=True)
     weight = given.weight or _fitted_weight(decider, table.columns)
     with options.naming(data.name):
-        rows = labelled_rows(table, str(given.target), weight, given.group)
+        rows = labelled_rows(table, str(given.target), weight, given.group).weighted()
         return decider._outcomes(rows).evaluation(decider._confidence), rows
 
 
@@ -83,8 +83,7 @@ def _measure_batches(
 ) -> tuple[Evaluation, Labelled]:
     with data.opened(kinds, others_as_text=True) as source:
         weight = given.weight or _fitted_weight(decider, source.schema.names())
-        with options.naming(data.name):
-            roles = Roles.among(source.schema, given.target, weight, given.group)
+        roles = Roles.among(source.schema, given.target, weight, given.group)
         rows = Rows.of(source, roles)
         measured = measure(
             decider._policy, decider._cost_range, decider._confidence, rows, held=False

@@ -43,9 +43,7 @@ class Job:
 
     def fit_batches(self, data: Input, kinds: dict[str, Kind]) -> tuple[Labelled, Labelled]:
         with data.opened(kinds) as source:
-            with options.naming(data.name):
-                roles = self._roles(source.schema)
-            fit = DeciderFit(self.decider, source, roles)
+            fit = DeciderFit(self.decider, source, self._roles(source.schema))
             self._meet_classes(fit.classes, source.n_rows)
             return fit.finish()
 

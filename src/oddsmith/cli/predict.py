@@ -44,8 +44,8 @@ def command(model: Path, data: Input, output: Path | None) -> None:
     with writing_table(output) as write, working():
         if data.in_batches:
             with data.opened(kinds, others_as_text=True) as source:
-                with options.naming(data.name):  # no rows, but the columns are checked and written
-                    write(beside(empty := source.schema.to_frame(), decider.decide(empty)))
+                empty = source.schema.to_frame()  # so that the columns are checked and written
+                write(beside(empty, decider.decide(empty)))
                 decided = source.each(partial(_decide, decider), "Deciding")
                 n_rows, flagged, undecided = _write_all(decided, write)
         else:

@@ -4,7 +4,8 @@ The batches, put together, equal what `read_file` gives. CSV, Parquet and JSON L
 parts; a workbook or an ARFF file is one batch.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -139,14 +140,15 @@ def open_stream(
     """Check every row of every file, and settle each column's type over all of them.
 
     Arguments are those of `read_file`. Of Parquet files only the schema is read, unless some
-    column must be turned into another kind.
+    column must be turned into another kind, or the files disagree on its kind.
     """
     request = Request(options or ReadOptions(), kinds or {}, others_as_text)
     row_counts = [0] * len(paths)
+    schemas = {path: parquet.read_schema(path) for path in paths if format_of(path) == "parquet"}
+    disputed = _disputed(schemas.values())
 
     def surveyed(index: int, path: Path, before: float, share: float) -> Iterator[RawBatch]:
-        typed = format_of(path) == "parquet"
-        if typed and _needs_no_parsing(parquet.read_schema(path), request):
+        if path in schemas and not disputed and _needs_no_parsing(schemas[path], request):
             row_counts[index] = parquet_shape(path)[0]
             yield from parquet.read_batches(path, first_row_only=True)
             return
@@ -154,11 +156,28 @@ def open_stream(
             done = round(_PROGRESS_STEPS * (before + share * batch.done))
             progress.report("Checking the rows", done, _PROGRESS_STEPS)
             row_counts[index] += len(batch.cells)
-            yield batch
+            yield _untyped_where_empty(batch, disputed)
 
     files = (surveyed(index, *share) for index, share in enumerate(_shares(paths)))
     layout = settle_layout(files, request)
     return Stream(tuple(paths), layout, tuple(row_counts))
+
+
+def _disputed(schemas: Iterable[pl.Schema]) -> set[str]:
+    kinds = {
+        (name, kind_of(dtype))
+        for schema in schemas
+        for name, dtype in schema.items()
+        if dtype != pl.Null
+    }
+    return {name for name, count in Counter(name for name, _ in kinds).items() if count > 1}
+
+
+def _untyped_where_empty(batch: RawBatch, names: set[str]) -> RawBatch:
+    """A writer can only guess the type of a column without values, so that must not count."""
+    empty = {c.name for c in batch.cells if c.name in names and c.null_count() == len(c)}
+    cells = batch.cells.with_columns(pl.lit(None).alias(name) for name in empty)
+    return replace(batch, cells=cells, declared_text=batch.declared_text - empty)
 
 
 def _needs_no_parsing(schema: pl.Schema, request: Request) -> bool:

@@ -1,6 +1,5 @@
 """`oddsmith fit`."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -28,8 +27,6 @@ from oddsmith.modelfile.container import save
 from oddsmith.readers.arff import WEIGHT_COLUMN
 from oddsmith.readers.formats import format_of
 
-_Command = Callable[..., None]
-
 
 def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Any:
     try:
@@ -39,23 +36,19 @@ def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> An
         raise click.BadParameter("write it as CLASS=SHARE, such as bad=0.05.") from None
 
 
-def _column_option(name: str, meaning: str, **more: Any) -> Callable[[_Command], _Command]:
-    return click.option(name, metavar="COLUMN", help=meaning, **more)
-
-
 @click.command("fit")
 @batching.data_argument
-@_column_option("--target", "The column that holds each row's class.", required=True)
+@options.column_flag("--target", "The column that holds each row's class.", required=True)
 @click.option("--costs", "costs_path", type=options.INPUT, help="A TOML file of costs or benefits.")
 @click.option("-o", "--output", type=options.OUTPUT, help="Where to save the model.")
 @click.option("--report", type=options.OUTPUT, metavar="HTML", help="Where to write the report.")
 @click.option("--model", type=options.Choice(MODELS), default="auto", show_default=True)
-@_column_option("--ignore", "Hide it from the model; costs can still use it.", multiple=True)
-@_column_option("--keep", "Use it although it looks like an identifier.", multiple=True)
-@_column_option("--categorical", "Its numbers are codes, not amounts.", multiple=True)
-@_column_option("--weight", "Each row's weight.  [default: an ARFF file's own weights]")
-@_column_option("--group", "Rows that share a value are held out together.")
-@_column_option("--time", "Hold out the latest rows, by this date or number.")
+@options.columns_flag("--ignore", "Hide it from the model; costs can still use it.")
+@options.columns_flag("--keep", "Use it although it looks like an identifier.")
+@options.columns_flag("--categorical", "Its numbers are codes, not amounts.")
+@options.column_flag("--weight", "Each row's weight.  [default: an ARFF file's own weights]")
+@options.column_flag("--group", "Rows that share a value are held out together.")
+@options.column_flag("--time", "Hold out the latest rows, by this date or number.")
 @click.option(
     "--prevalence",
     metavar="CLASS=SHARE",

@@ -24,31 +24,22 @@ from oddsmith.mixtures.mixture import Mixture
 from oddsmith.mixtures.search import MAX_COMPONENTS
 from oddsmith.readers.tables import ReadOptions
 
-
-def _components(_: click.Context, __: click.Parameter, text: str) -> int | str:
-    if text.lower() == "auto":
-        return "auto"
-    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= MAX_COMPONENTS):
-        raise click.BadParameter(f"give auto, or a whole number from 1 to {MAX_COMPONENTS:,}.")
-    return int(text)
-
-
-def _columns_flag(name: str, text: str) -> Any:
-    return click.option(name, metavar="COLUMN", multiple=True, help=text)
-
-
 _default_flag = functools.partial(click.option, show_default=True)
 _FLAGS = (
     click.argument("data", type=options.INPUT),
     click.option("-o", "--output", type=options.OUTPUT, help="A .csv, .parquet or .xlsx to write."),
     _default_flag(
-        "--components", default="auto", metavar="N", callback=_components, help="Or auto, by BIC."
+        "--components",
+        default="auto",
+        metavar="N",
+        callback=options.count_or_auto(range(1, MAX_COMPONENTS + 1)),
+        help="Or auto, by BIC.",
     ),
     _default_flag("--covariance", type=options.Choice(COVARIANCE_TYPES), default="full"),
-    _columns_flag("--ignore", "A column to copy but not model."),
-    _columns_flag("--keep", "A column to model though it looks like an identifier."),
-    _columns_flag("--categorical", "A column whose numbers are labels."),
-    click.option("--weight", metavar="COLUMN", help="How many rows each row stands for."),
+    options.columns_flag("--ignore", "A column to copy but not model."),
+    options.columns_flag("--keep", "A column to model though it looks like an identifier."),
+    options.columns_flag("--categorical", "A column whose numbers are labels."),
+    options.column_flag("--weight", "How many rows each row stands for."),
     _default_flag("--restarts", type=click.IntRange(1), default=1, help="Starts to climb from."),
     _default_flag("--max-iter", type=click.IntRange(1), default=500, help="Steps for each start."),
     options.seed_option,

@@ -1,6 +1,6 @@
 """Arguments and flags that several commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,8 @@ import click
 
 from oddsmith.errors import CostError, DataError, suggestion
 
+_Command = Callable[..., None]
+
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -16,6 +18,28 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print the summ
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="Random seed."
 )
+
+
+def column_flag(name: str, meaning: str, **more: Any) -> Callable[[_Command], _Command]:
+    return click.option(name, metavar="COLUMN", help=meaning, **more)
+
+
+def columns_flag(name: str, meaning: str) -> Callable[[_Command], _Command]:
+    return column_flag(name, meaning, multiple=True)
+
+
+def count_or_auto(allowed: range | None = None) -> Callable[..., int | str | None]:
+    """The callback of a flag that takes a whole number or the word auto."""
+
+    def parse(_: click.Context, __: click.Parameter, text: str | None) -> int | str | None:
+        if text is None or text.lower() == "auto":
+            return text and "auto"
+        if text.isdecimal() and len(text) < 10 and (allowed is None or int(text) in allowed):
+            return int(text)
+        within = f" from {allowed[0]:,} to {allowed[-1]:,}" if allowed else ""
+        raise click.BadParameter(f"give auto, or a whole number{within}.")
+
+    return parse
 
 
 class Choice(click.Choice[str]):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -30,32 +29,25 @@ _MOST_TRIED_STATES = 12
 _PATIENCE = 2  # sizes that do not improve BIC, after which the search ends
 
 
-def _count_or_auto(_: click.Context, __: click.Parameter, text: str | None) -> int | str | None:
-    if text is None or text.lower() == "auto":
-        return text and "auto"
-    if not (text.isdecimal() and len(text) < 10):
-        raise click.BadParameter("give auto, or a whole number.")
-    return int(text)
-
-
-_columns_flag = functools.partial(click.option, metavar="COLUMN", multiple=True)
-
-
 @click.command("fit")
 @click.argument("data", type=options.INPUT)
 @click.option("-o", "--output", type=options.OUTPUT, help="The model file to write.")
 @sequence_flag
 @time_flag
-@_columns_flag("--column", help="A column to model. [default: all others]")
-@_columns_flag("--ignore", help="A column to leave out.")
-@_columns_flag("--categorical", help="A column whose numbers are labels.")
-@click.option("--states", metavar="N", callback=_count_or_auto, help="[default: auto, by BIC]")
+@options.columns_flag("--column", "A column to model. [default: all others]")
+@options.columns_flag("--ignore", "A column to leave out.")
+@options.columns_flag("--categorical", "A column whose numbers are labels.")
+@click.option(
+    "--states", metavar="N", callback=options.count_or_auto(), help="[default: auto, by BIC]"
+)
 @click.option("--emission", metavar="[COLUMN=]KIND", multiple=True, help=", ".join(EMISSIONS))
 @click.option(
     "--covariance", type=options.Choice(COVARIANCE_TYPES), default="diag", show_default=True
 )
 @click.option("--target", metavar="COLUMN", help="Each row's state, where it is known.")
-@click.option("--order", metavar="N", callback=_count_or_auto, help="Fit a Markov chain; or auto.")
+@click.option(
+    "--order", metavar="N", callback=options.count_or_auto(), help="Fit a Markov chain; or auto."
+)
 @click.option(
     "--alpha", type=click.FloatRange(0), help="Virtual counts. [default: 0, or 1 for a chain]"
 )

@@ -1,5 +1,6 @@
 """The base classes that give an estimator scikit-learn's protocol over the encoded table."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,19 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         with threads.limit(self.n_jobs):
             return encode(self._schema, as_frame(X), type(self).__name__)
 
+    def _softmax(
+        self, table: Table, scores: Callable[[Batch], FloatArray], n_states: int, block_rows: int
+    ) -> FloatArray:
+        """(rows, states) probabilities, from padded scores that are made a block at a time."""
+        proba = np.empty((len(table), n_states))
+        with threads.limit(self.n_jobs):
+            threads.map_blocks(
+                lambda rows: vectors.normalize(scores(table.batch(rows)), proba[rows]),
+                len(table),
+                block_rows,
+            )
+        return proba
+
 
 class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     """A subclass sets `_schema` and `classes_` when its fit succeeds, and supplies `_scores`."""
@@ -76,14 +90,7 @@ class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _proba(self, table: Table) -> FloatArray:
-        proba = np.empty((len(table), len(self.classes_)))
-        with threads.limit(self.n_jobs):
-            threads.map_blocks(
-                lambda rows: vectors.normalize(self._scores(table.batch(rows)), proba[rows]),
-                len(table),
-                self._block_rows(table),
-            )
-        return proba
+        return self._softmax(table, self._scores, len(self.classes_), self._block_rows(table))
 
     def _block_rows(self, table: Table) -> int:
         return threads.block_rows(table.n_features + 4 * len(self.classes_))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from oddsmith import threads, vectors
+from oddsmith import threads
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.data.encoding import locate
 from oddsmith.data.frame import as_frame
@@ -85,15 +85,8 @@ class FittedMixture(TableEstimator):
 
     def predict_proba(self, X: Any) -> FloatArray:
         """The probability of each component, shaped (rows, components)."""
-        table = self._encode(X)
-        mixture, proba = self._components, np.empty((len(table), self.n_components_))
-        with threads.limit(self.n_jobs):
-            threads.map_blocks(
-                lambda rows: vectors.normalize(mixture.scores(table.batch(rows)), proba[rows]),
-                len(table),
-                mixture.block_rows(table),
-            )
-        return proba
+        table, mixture = self._encode(X), self._components
+        return self._softmax(table, mixture.scores, len(mixture), mixture.block_rows(table))
 
     def score_samples(self, X: Any) -> FloatArray:
         """The log-density of each row's cells that are not missing."""

@@ -136,6 +136,43 @@ def test_dates_are_drawn_as_dates():
     assert "2021" in [label.get_text() for label in ax.get_xticklabels()]
 
 
+@pytest.mark.parametrize("stand_in", ["0001-01-01", "9999-12-31"])
+@pytest.mark.parametrize("first", ["0001-01-01", "2020-01-01", "9999-01-01"])
+@pytest.mark.filterwarnings("ignore:.*duplicate row")
+def test_dates_at_the_ends_of_the_calendar(first, stand_in):
+    days = np.arange(300)
+    dates = np.where(days % 3, np.datetime64(first) + days, np.datetime64(stand_in))
+    table = pl.DataFrame({"day": dates})
+    fitted = oddsmith.Decider(oddsmith.NaiveBayes()).fit(table, days % 7 * 40 < days)
+    ax = plot.effect(fitted, table, "day")
+    ax.figure.canvas.draw()
+    assert ax.get_xticklabels()
+
+
+def test_timestamps_in_milliseconds_have_ticks_that_differ():
+    steps = np.arange(400)
+    cells = 1.7e12 + steps[:, None]
+    ax = plot.effect(oddsmith.Decider(oddsmith.NaiveBayes()).fit(cells, steps % 2), cells, 0)
+    ticks = [float(label.get_text().replace(",", "")) for label in ax.get_xticklabels()]
+    assert ticks == ax.get_xticks().tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("balance_2024", "balance_2024"),
+        ("balance_in_month_03", "balance…h_03"),
+        ("東京都千代田区の支店", "東京都…支店"),
+    ],
+)
+def test_a_long_name_keeps_both_ends_and_its_width(name, shown):
+    assert style.literal(name, 12) == shown
+
+
+def test_a_tie_is_not_tipped_by_rounding():
+    assert Estimate.of(np.array([0.1, 0.2, -0.3]), 0.95).mean == 0
+
+
 def test_reasons_add_up_to_the_gap_between_two_rows(decider):
     first, second = (sum(bars(plot.reasons(decider, X, row)).values()) for row in (3, 4))
     log_odds = logit(decider.predict_proba(X)[:, 0])
@@ -162,6 +199,8 @@ def test_given_axes_are_used(decider):
         (lambda d: plot.reasons(d, X, 1000), "no row 1000"),
         (lambda d: plot.pair(d, ("size", "colour")), "no table for"),
         (lambda d: plot.cost_by_ratio(d, X, Y, positive_class="baad"), "Did you mean 'bad'"),
+        (lambda d: plot.savings(d, X, Y, rivals=[d]), "must map names"),
+        (lambda d: plot.candidates(d, X, Y, rivals=[d]), "must map names"),
         (lambda d: plot.calibration(d.classifier_, X, Y), "needs a fitted Decider"),
         (lambda _: plot.pair(oddsmith.Decider(oddsmith.TAN()).fit(X, Y)), "no pair tables"),
     ],

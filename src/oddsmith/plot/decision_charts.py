@@ -84,6 +84,7 @@ def candidates(
     `rivals` holds classifiers by name, fitted on the decider's columns.
     """
     rows = Labelled.read(X, y, sample_weight)
+    measures.check_rivals(rivals)
     models = [(measures.THIS_MODEL, None), *rivals.items()]
     losses = [(name, measures.outcomes_of(decider, rows, own).log_loss) for name, own in models]
     return draw_candidates(style.axes(ax, (6.4, 3.0)), losses)

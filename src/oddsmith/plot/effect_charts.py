@@ -20,6 +20,7 @@ MOST_RANKED = 15
 _MOST_LEVELS = (16, 8)  # with one bar to a level, and with several
 _MOST_REASONS = 6
 _LEAST_EFFECT = 1e-9
+_CALENDAR = np.array(["0001-01-01", "9999-12-31"], "datetime64[D]").astype(np.float64)
 _LEAST_REACH = 0.06  # of an axis of log-odds, so that noise does not look like an effect
 
 
@@ -145,13 +146,15 @@ def _draw_curve(ax: Axes, influence: Influence, column: int) -> None:
     if several or not filled.all():
         style.legend_above(ax, _legend_columns(profile))
     if influence.policy.domain.schema.columns[column].kind == "date":
-        # matplotlib counts days from 1970, as we do.
+        # matplotlib counts days from 1970, as we do. A margin must not leave the calendar.
+        ax.set_xlim(*np.clip(ax.get_xlim(), *_CALENDAR))
         locator = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     else:
         whole = not (values[filled] % 1).any()
-        n_ticks = 5 if np.abs(values[filled]).max() < 1e5 else 3
+        largest = np.abs(values[filled]).max()
+        n_ticks = 5 if largest < 1e5 else 3 if largest < 1e9 else 2
         ax.xaxis.set_major_locator(MaxNLocator(n_ticks, steps=[1, 2, 5, 10], integer=whole))
         ax.xaxis.set_major_formatter(style.number_text)
     style.factor_ticks(ax.yaxis, ax.set_ylim(_widened(ax.get_ylim())), 6)

@@ -24,6 +24,12 @@ from oddsmith.errors import DataError
 from oddsmith.plot.style import MINUS
 
 THIS_MODEL = "This model"
+_ROUNDING = 1e-12
+
+
+def points(share: float) -> str:
+    """In percentage points, with more digits where a rare class would round to nothing."""
+    return f"{share * 100:.2g}" if 1e-6 <= abs(share) < 0.001 else f"{share * 100:.1f}"
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class Units(Money):
         return 100.0 if self.mistakes else -1.0 if self.benefits else 1.0
 
     def of(self, cost: float) -> str:
-        return f"{cost:.1%}" if self.mistakes else super().of(cost).replace("-", MINUS)
+        return f"{points(cost)}%" if self.mistakes else super().of(cost).replace("-", MINUS)
 
     def bound(self, cost_bound: float) -> str:
         if self.mistakes:
@@ -54,7 +60,7 @@ class Units(Money):
         return super().bound(cost_bound).replace("-", MINUS)
 
     def gap(self, difference: float) -> str:
-        text = f"{difference * 100:.1f}" if self.mistakes else amount(difference)
+        text = points(difference) if self.mistakes else amount(difference)
         return text.replace("-", MINUS)
 
 
@@ -78,6 +84,8 @@ class Estimate:
             np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
         )
         mean, counted = float(shares @ values), shares > 0
+        if abs(mean) < _ROUNDING * float(shares @ np.abs(values)):  # a tie is neither side's
+            mean = 0.0
         pulls = (shares * (values - mean))[counted]
         if groups is not None:
             pulls = np.bincount(np.unique(groups[counted], return_inverse=True)[1], pulls)
@@ -105,6 +113,7 @@ def alternatives(
     if rivals is None:
         baseline = decider._dossier.baseline
         rivals = {} if baseline is None else {LOGISTIC: baseline}
+    check_rivals(rivals)
     best = int(np.argmin([outcomes.mean(costs) for costs in outcomes.action_costs.T]))
     action = label_text(decider._policy.costs.actions[best])
     charges = [(f"Always “{action}”", outcomes.action_costs[:, best])]
@@ -119,6 +128,11 @@ def alternatives(
         )
         for name, own in charges
     ]
+
+
+def check_rivals(rivals: Any) -> None:
+    if not isinstance(rivals, Mapping):
+        raise DataError("rivals must map names to fitted classifiers, as in {'TAN': model}.")
 
 
 def outcomes_of(decider: Decider, rows: Labelled, rival: Any = None) -> Outcomes:

@@ -2,7 +2,9 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
+from itertools import accumulate
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -41,9 +43,17 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
 def literal(text: object, most: int = 40) -> str:
     """The user's text, shortened, with nothing left that matplotlib would read as maths."""
     shown = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(text))
-    shown = shown if len(shown) <= most else shown[: most - 1] + "…"
+    if _fitting(shown, most) < len(shown):  # long names often differ only at the end
+        head, tail = _fitting(shown, most - 1 - most // 3), _fitting(shown[::-1], most // 3)
+        shown = f"{shown[:head]}…{shown[len(shown) - tail :]}"
     # A legend drops a label that starts with an underscore.
     return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
+
+
+def _fitting(text: str, room: int) -> int:
+    """How many of its first characters fit. A Chinese, Japanese or Korean one is twice as wide."""
+    widths = (1 + (unicodedata.east_asian_width(character) in "WF") for character in text[:room])
+    return sum(end <= room for end in accumulate(widths))
 
 
 def factor_text(log_factor: float) -> str:
@@ -92,4 +102,4 @@ def legend_above(ax: Axes, columns: int = 1) -> None:
 
 def number_text(value: float, _position: object = None) -> str:
     """A tick with thousands marked, and no offset for the reader to add."""
-    return (MINUS if value < 0 else "") + f"{abs(value):,.10g}"
+    return (MINUS if value < 0 else "") + f"{abs(value):,.14g}"

@@ -171,4 +171,6 @@ def _boxes(model: TreeShaped, shown: Tree, nodes: list[int]) -> Iterator[tuple[s
 
 def _wrapped(*texts: str) -> str:
     wrapper = textwrap.TextWrapper(_BOX_CHARACTERS, max_lines=4, placeholder=" …")
-    return "\n".join(style.literal(line) for text in texts for line in wrapper.wrap(text))
+    return "\n".join(
+        style.literal(line, 2 * len(line)) for text in texts for line in wrapper.wrap(text)
+    )

@@ -1,6 +1,7 @@
 """The page in a real browser."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -13,6 +14,12 @@ QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 ]
+A4_WIDTH = 672  # in pixels, within the margins
+LINES = """cells => cells.map(cell => {
+    const range = document.createRange();
+    range.selectNodeContents(cell);
+    return range.getClientRects().length;
+})"""
 STRAY_LABELS = """() => [...document.querySelectorAll("svg text")].filter(text => {
     const own = text.getBoundingClientRect(), chart = text.closest("svg").getBoundingClientRect();
     return own.width && Math.max(
@@ -66,4 +73,25 @@ def test_it_prints_on_a_few_pages(browser, address):
     page = browser.new_page()
     page.goto(address)
     assert 3 <= page.pdf(format="A4").count(b"/Type /Page\n") <= 10
+    page.close()
+
+
+def test_on_paper_no_figure_is_broken_or_lost(browser, cli, tmp_path):
+    names = [f"kind{k}" for k in range(20)]
+    Path("rows.csv").write_text("x,y\n" + "".join(f"{i % 7},{names[i % 20]}\n" for i in range(200)))
+    Path("costs.toml").write_text(
+        "".join(
+            f"[cost.{action}]\n" + "".join(f"{name} = {1000 + k}\n" for k, name in enumerate(order))
+            for action, order in (("keep", names), ("drop_" * 30, names[::-1]))
+        )
+    )
+    flags = ("--costs", "costs.toml", "--model", "naive-bayes", "--report", tmp_path / "page.html")
+    cli("fit", "rows.csv", "--target", "y", *flags)
+    page = browser.new_page(viewport={"width": A4_WIDTH, "height": 800})
+    page.emulate_media(media="print")
+    page.goto((tmp_path / "page.html").as_uri())
+    figures = page.locator("#costs td:not(.words)")
+    assert sorted(map(int, figures.all_inner_texts())) == sorted([*range(1000, 1020)] * 2)
+    assert set(figures.evaluate_all(LINES)) == {1}
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_WIDTH
     page.close()

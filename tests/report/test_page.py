@@ -242,3 +242,41 @@ def test_a_bad_path_is_refused_before_fitting(cli, table, path):
     result = cli("fit", "rows.csv", "--target", "y", "-o", "m.odds", "--report", path, status=2)
     assert Path(path).name in result.stderr
     assert not Path("m.odds").exists()
+
+
+def rare_rows(n_rows, every):
+    """One row in `every` is bad, and the only column says nothing."""
+    steps = np.arange(n_rows)
+    return pl.DataFrame({"x": steps // every % 2, "y": np.where(steps % every, "good", "bad")})
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "every", "verdict"),
+    [(20_000, 100, "Not at face value"), (20_000, 2000, "were close"), (200, 200, "too few")],
+)
+def test_a_rare_class_is_judged_by_its_own_share(fit, cli, n_rows, every, verdict):
+    fit(rare_rows(20_000, 2000))
+    rare_rows(n_rows, every).write_csv("new.csv")
+    cli("evaluate", "m.odds", "new.csv", "--report", "report.html")
+    page = Page()
+    assert verdict in page.words["calibration"]
+    assert page.numbers_after("saving", "Error rate")[0] == pytest.approx(100 / every)
+
+
+def test_a_stated_share_that_no_row_stands_for_is_pointed_out(fit, cli, table):
+    assert "None of the" not in fit(table, "--prevalence", "bad=0.1")[1].words["saving"]
+    table.filter(y="good").write_csv("new.csv")
+    cli("evaluate", "m.odds", "new.csv", "--report", "report.html")
+    assert "None of the new rows is “bad”" in Page().words["saving"]
+
+
+def test_the_threshold_needs_no_held_out_rows(fit, table):
+    _, page = fit(table, *write_costs("benefit", approve_bad=-3), "--holdout", 0)
+    assert "“decline” when the chance of “bad” is above 25%" in page.words["costs"]
+
+
+def test_one_held_out_row_is_spoken_of_as_one(fit):
+    _, page = fit(pl.DataFrame({"x": [1.5, 2.5], "y": ["a", "b"]}), model="auto")
+    assert "On 1 held-out row " in page.words["saving"]
+    assert "there are no intervals" in page.words["saving"]
+    assert "could not be fitted" in page.words["saving"]

@@ -63,7 +63,7 @@ def _candidates(subject: Subject) -> Iterator[Block]:
     ranked = sorted(zip(names, dossier.candidates, strict=True), key=lambda own: own[1].log_loss)
     width = 3 if units.mistakes else 4
     rows = [
-        [name, f"{own.log_loss:.3f}", f"{own.error:.1%}", units.of(own.cost)][:width]
+        [name, f"{own.log_loss:.3f}", f"{measures.points(own.error)}%", units.of(own.cost)][:width]
         for name, own in ranked
     ]
     chosen = [name for name, _ in ranked].index(measures.THIS_MODEL)

@@ -72,8 +72,8 @@ def _origin(subject: Subject, source: str) -> str:
         origin = f"{model}, measured on the {counted(n_rows, 'row')} of {source}."
     else:
         origin = f"{model}, fitted on {counted(len(subject.learned), 'row')} of {source}"
-        latest = " later ones" if subject.rows.times is not None else " others"
-        origin += f" and measured on {n_rows:,}{latest}." if n_rows else "."
+        noun = "later one" if subject.rows.times is not None else "other"
+        origin += f" and measured on {counted(n_rows, noun)}." if n_rows else "."
     if policy.population_shares is not None:
         origin += " Probabilities and means are corrected to the stated class shares."
     return origin

@@ -15,6 +15,7 @@ _MOST_MISTAKES = 6
 _NOTABLE_GAP = 0.02  # between forecasts and what happened
 _WIDE_GAP = 0.05
 _CHANCE_MULTIPLE = 2.5
+_FEW_ROWS = 5  # a gap that so few rows would close proves nothing
 
 
 def outcomes(subject: Subject) -> Iterator[Block]:
@@ -77,11 +78,11 @@ def calibration(subject: Subject) -> Iterator[Block]:
     found, units = subject.evaluation, subject.units
     noun = "an error rate" if units.mistakes else f"a mean {units.noun}"
     by_chance = _gap_by_chance(subject)
-    yield _trust(found.calibration_error, by_chance)
+    yield _trust(subject, by_chance)
     yield Text(
         "Decisions are only as good as the probabilities behind them. On average the forecasts "
-        f"were {found.calibration_error * 100:.1f} percentage points from what happened; chance "
-        f"alone would leave about {by_chance * 100:.1f}. The model expected {noun} "
+        f"were {measures.points(found.calibration_error)} percentage points from what happened; "
+        f"chance alone would leave about {measures.points(by_chance)}. The model expected {noun} "
         f"of {units.of(found.forecast_cost)}, and got {units.of(found.cost)}."
     )
     drawn = chart(
@@ -96,14 +97,21 @@ def calibration(subject: Subject) -> Iterator[Block]:
     yield Charts([drawn])
 
 
-def _trust(gap: float, by_chance: float) -> Text:
-    if gap > max(_CHANCE_MULTIPLE * by_chance, _NOTABLE_GAP):
+def _trust(subject: Subject, by_chance: float) -> Text:
+    record, gap = subject.outcomes, subject.evaluation.calibration_error
+    notable, wide = _NOTABLE_GAP, _WIDE_GAP
+    if len(subject.policy.classes) == 2:  # a gap of one point is gross in a class of 1%
+        forecasts, observed, shares = record.calibration()
+        share = max(shares @ forecasts, shares @ observed)
+        notable = min(notable, max(share / 4, _FEW_ROWS / measures.effective_rows(record)))
+        wide = min(wide, share / 2)
+    if gap > max(_CHANCE_MULTIPLE * by_chance, notable):
         return Text(
             "Not at face value: they are further off than chance explains. The measured results "
             "above stand, but do not rely on a row's stated chance.",
             "caution",
         )
-    if max(gap, by_chance) > _WIDE_GAP:
+    if max(gap, by_chance) > wide:
         return Text("These rows are too few to tell.", "lead")
     return Text("On these rows they were close to what happened.", "lead")
 

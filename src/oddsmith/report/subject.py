@@ -37,6 +37,11 @@ class Subject:
     def rows_name(self) -> str:
         return "new rows" if self.learned is None else "held-out rows"
 
+    @property
+    def any_rows(self) -> Labelled:
+        """For what is shown but not measured, the fitting rows serve if none was held out."""
+        return self.rows if self.is_measured or self.learned is None else self.learned
+
     @cached_property
     def outcomes(self) -> Outcomes:
         return self.decider._outcomes(self.rows)

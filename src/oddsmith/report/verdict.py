@@ -29,6 +29,7 @@ from oddsmith.report.svg import chart
 
 _MOST_NAMED_ACTIONS = 5
 _MOST_COST_CELLS = 2500
+_MOST_COST_COLUMNS = 7
 _FEW_DRAWS = 50
 
 
@@ -44,8 +45,9 @@ def saving(subject: Subject) -> Iterator[Block]:
     units, cost = subject.units, subject.evaluation.cost
     others = measures.alternatives(subject.decider, subject.rows, subject.outcomes)
     yield Text(_advice(others), "lead")
+    yield from _absent_classes(subject)
     yield Text(_actions(subject))
-    remarks = [f"On {len(subject.rows):,} {subject.rows_name}"]
+    remarks = [f"On {counted(len(subject.rows), subject.rows_name.removesuffix('s'))}"]
     if cost < 0 and not units.benefits:
         remarks.insert(0, f"That is, a gain of {units.gap(-cost)}")
     own = Card("Error rate" if units.mistakes else units.label, units.of(cost), remarks)
@@ -61,14 +63,29 @@ def saving(subject: Subject) -> Iterator[Block]:
     )
     yield Charts([drawn])
     if len(others) == 1:
-        yield Text(
-            "Logistic regression is not compared, because none was saved with this model. "
-            "“oddsmith fit” saves one when it holds rows out.",
-            "aside",
+        cause = (
+            "none was saved with this model. “oddsmith fit” saves one when it holds rows out"
+            if subject.learned is None
+            else "it could not be fitted to these rows"
         )
+        yield Text(f"Logistic regression is not compared, because {cause}.", "aside")
     if count := len(subject.decider.warnings_):
         yield Text(
             f"Fitting gave {counted(count, 'warning')}. Read the last section before approving.",
+            "caution",
+        )
+
+
+def _absent_classes(subject: Subject) -> Iterator[Block]:
+    """No weight can restore the stated share of a class that has no rows."""
+    shares, names = subject.policy.population_shares, measures.class_names(subject.policy)
+    if shares is None:
+        return
+    counts = np.bincount(subject.outcomes.states, minlength=len(names))
+    if absent := [quoted(names[k]) for k in np.flatnonzero((counts == 0) & (shares > 0))]:
+        yield Text(
+            f"None of the {subject.rows_name} is {' or '.join(absent)}, so the means on this page "
+            "are not for the stated class shares. They leave out every such row.",
             "caution",
         )
 
@@ -149,7 +166,9 @@ def _interval_caveat(subject: Subject) -> str:
     if record.by_time:
         remarks.append("They do not allow for change over time.")
     n_draws = len(subject.rows if record.groups is None else np.unique(record.groups))
-    if n_draws < _FEW_DRAWS:
+    if n_draws == 1:
+        remarks.append("With only one draw, there are no intervals.")
+    elif n_draws < _FEW_DRAWS:
         remarks.append(f"With only {n_draws} draws, the intervals are rough.")
     return " ".join(remarks)
 
@@ -165,7 +184,9 @@ def certificate(subject: Subject) -> Iterator[Block]:
         return
     yield Text(_guarantee(subject, c.cost_bound, c.error_bound), "lead")
     yield _bounds_table(subject)
-    rows = counted(c.rows, "row") + (f" in {c.units:,} groups" if c.unit == "group" else "")
+    rows = counted(c.rows, "row") + (
+        f" in {counted(c.units, 'group')}" if c.unit == "group" else ""
+    )
     yield Text(
         "The error rate is how often the most probable class is wrong. A certified bound is "
         "one-sided, and holds however few the rows or rare the large losses. The ordinary interval "
@@ -248,15 +269,17 @@ def costs(subject: Subject) -> Iterator[Block]:
     )
     header, rows = wording.cost_rows(table)
     shown = rows[: max(1, _MOST_COST_CELLS // len(header))]
-    yield Table(["Action", *header[1:]], shown)
+    for start in range(1, len(header), _MOST_COST_COLUMNS):  # paper does not scroll sideways
+        part = slice(start, start + _MOST_COST_COLUMNS)
+        yield Table(["Action", *header[part]], [[row[0], *row[part]] for row in shown])
     if len(shown) < len(rows):
         yield Text(f"“oddsmith show” lists all {len(rows):,} actions.", "aside")
     if table.ranges:
         yield Text("Declared: " + " ".join(wording.range_sentences(table)))
-    if subject.is_measured and len(table.classes) == 2:
-        sweep = Sweep.of(subject.outcomes)
+    if len(table.classes) == 2:
+        sweep = Sweep.of(measures.outcomes_of(subject.decider, subject.any_rows.sample(100)))
         if sweep.threshold is not None:
-            action = table.actions[subject.outcomes.choices.values[0, :, sweep.focus].argmin()]
+            action = table.actions[sweep.record.choices.values[0, :, sweep.focus].argmin()]
             yield Text(
                 f"So the action is {quoted(label_text(action))} when the chance of "
                 f"{quoted(sweep.name)} is above {sweep.threshold * 100:.3g}%."

@@ -109,12 +109,14 @@ def _joint_effects(subject: Subject, classifier: AutoClassifier) -> Iterator[Blo
     kinds = [kind for kind in _JOINT_KINDS if shares[kind]]
     parts = [f"{percent(shares[kind])} from {_JOINT_KINDS[kind]}" for kind in kinds]
     *first, last = [f"{percent(shares['columns'])} comes from single columns", *parts]
+    pairs = reading.strongest_pairs(model, schema, _MOST_PAIRS)
+    rules = reading.strongest_rules(model, schema, _MOST_RULES)
+    below = " Only the strongest of these are below." * bool(pairs or rules)
     yield Text(
         f"Of the variation in the model's log-odds, about {', '.join(first)} and {last}. The "
-        f"charts above include each column's share of the {' and '.join(kinds)}. Only the "
-        "strongest of these are below."
+        f"charts above include each column's share of the {' and '.join(kinds)}.{below}"
     )
-    if pairs := reading.strongest_pairs(model, schema, _MOST_PAIRS):
+    if pairs:
         caption = "What their table adds, beyond the two columns' own effects."
         draw, size = pair_chart.draw_pair, (4.0, 4.0)
         yield Charts(
@@ -125,7 +127,7 @@ def _joint_effects(subject: Subject, classifier: AutoClassifier) -> Iterator[Blo
                 for own in pairs
             ]
         )
-    if rules := reading.strongest_rules(model, schema, _MOST_RULES):
+    if rules:
         yield Table(["Rule", "Odds of", "Factor", "Rows"], [_rule(subject, r) for r in rules], 2)
         yield Text(
             "Each rule is one small step among many, and a row can meet several of them.", "aside"
@@ -139,8 +141,7 @@ def _rule(subject: Subject, rule: reading.Rule) -> list[str]:
 
 
 def examples(subject: Subject) -> Iterator[Block]:
-    source = subject.rows if subject.is_measured or subject.learned is None else subject.learned
-    rows = source.sample(_MOST_SEARCHED_ROWS)
+    rows = subject.any_rows.sample(_MOST_SEARCHED_ROWS)
     record = measures.outcomes_of(subject.decider, rows)
     chosen = _telling_rows(record, subject.units.mistakes)
     if not chosen:

@@ -33,7 +33,9 @@ def test_the_earliest_failure_is_raised():
 
 def fitted_proba(_=None):
     X, y = coded(20_000)
-    return oddsmith.AODE(categorical="all").fit(X, y).predict_proba(X)
+    counted = oddsmith.AODE(categorical="all").fit(X, y)
+    pooled = oddsmith.AutoClassifier().fit(X[:1000], y[:1000])
+    return np.array([counted.predict_proba(X), pooled.predict_proba(X)])
 
 
 def test_models_work_from_several_threads_and_under_joblib():

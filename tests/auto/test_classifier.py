@@ -173,3 +173,10 @@ def test_a_hole_that_fitting_never_met_is_averaged_over():
 def test_values_at_both_ends_of_the_floats():
     X = np.tile([-1.7e308, 0, 1.7e308], 30)[:, None]
     assert AutoClassifier().fit(X, X[:, 0] > 0).predict(X[:3]).tolist() == [False, False, True]
+
+
+def test_rules_and_reasons_do_not_depend_on_the_thread_count():
+    X, y = tangled(3)
+    one, three = (AutoClassifier(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
+    np.testing.assert_array_equal(one.predict_proba(X), three.predict_proba(X))
+    np.testing.assert_array_equal(one.explain(X).contributions, three.explain(X).contributions)

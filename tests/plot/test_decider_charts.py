@@ -153,8 +153,9 @@ def test_timestamps_in_milliseconds_have_ticks_that_differ():
     steps = np.arange(400)
     cells = 1.7e12 + steps[:, None]
     ax = plot.effect(oddsmith.Decider(oddsmith.NaiveBayes()).fit(cells, steps % 2), cells, 0)
-    ticks = [float(label.get_text().replace(",", "")) for label in ax.get_xticklabels()]
-    assert ticks == ax.get_xticks().tolist()
+    labels = [label.get_text() for label in ax.get_xticklabels()]
+    assert len(set(labels)) == len(labels) > 1
+    assert max(map(len, labels)) < 8
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def _short_cell(influence: Influence, row: int, column: int) -> str:
     """A long name must leave room for the value."""
     name = influence.names[column]
     rest = influence.cell(row, column).removeprefix(name)
-    return style.literal(name, max(14, 32 - len(rest))) + style.literal(rest, 20)
+    return style.literal(name, max(14, 32 - len(rest))) + style.literal(rest, 22)
 
 
 def _draw_factors(ax: Axes, names: list[str], sizes: FloatArray, colours: list[str]) -> None:
@@ -154,9 +154,10 @@ def _draw_curve(ax: Axes, influence: Influence, column: int) -> None:
     else:
         whole = not (values[filled] % 1).any()
         largest = np.abs(values[filled]).max()
-        n_ticks = 5 if largest < 1e5 else 3 if largest < 1e9 else 2
+        n_ticks = 5 if largest < 1e5 else 3
         ax.xaxis.set_major_locator(MaxNLocator(n_ticks, steps=[1, 2, 5, 10], integer=whole))
-        ax.xaxis.set_major_formatter(style.number_text)
+        if largest < 1e9:  # longer numbers would run together, so they keep matplotlib's offset
+            ax.xaxis.set_major_formatter(style.number_text)
     style.factor_ticks(ax.yaxis, ax.set_ylim(_widened(ax.get_ylim())), 6)
     ax.set(xlabel=style.literal(influence.names[column]), ylabel=_odds_of(*profile.classes))
 

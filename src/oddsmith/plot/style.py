@@ -102,4 +102,4 @@ def legend_above(ax: Axes, columns: int = 1) -> None:
 
 def number_text(value: float, _position: object = None) -> str:
     """A tick with thousands marked, and no offset for the reader to add."""
-    return (MINUS if value < 0 else "") + f"{abs(value):,.14g}"
+    return (MINUS if value < 0 else "") + f"{abs(value):,.10g}"

@@ -58,6 +58,7 @@ def test_words_cannot_drive_the_terminal(cli, model):
 def test_bad_input_is_one_message(cli, model):
     words = write("words.txt", [row[:1] for row in ROWS])
     oddsmith.save(oddsmith.MarkovChain().fit("ab"), "chain.odds")
+    oddsmith.save(oddsmith.CRF().fit([[["a"], ["b"]]], [["x", "y"]]), "python.odds")
     for arguments, message in [
         (("fit", words), "needs a word and a label"),
         (("fit", TRAIN, "--target", 7), "no column 7"),
@@ -67,6 +68,7 @@ def test_bad_input_is_one_message(cli, model):
         (("tag", model, words), "needs 2, or 3 with the labels"),
         (("tag", model, words, "-o", words), "would replace"),
         (("tag", model, TEST, "-o", "out.xlsx"), "name it out.txt"),
-        (("tag", "chain.odds", TEST), "not made by"),
+        (("tag", "chain.odds", TEST), "a Markov chain, not a CRF"),
+        (("tag", "python.odds", TEST), "not made by"),
     ]:
         assert message in cli("tagger", *arguments, status=2).stderr

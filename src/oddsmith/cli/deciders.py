@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from sklearn.base import is_classifier
 
+from oddsmith.cli.model_kinds import wrong_kind
 from oddsmith.data.frame import Frame
 from oddsmith.decider.decider import Decider
 from oddsmith.decider.holdout import Labelled
@@ -24,10 +25,7 @@ def load_decider(path: Path) -> Decider:
     ):
         return as_decider(model)
     if not isinstance(model, Decider):
-        raise ModelFileError(
-            f"{path} holds a {type(model).__name__}, which does not classify. "
-            "Make a model with 'oddsmith fit'."
-        )
+        raise ModelFileError(wrong_kind(path, model, "a classifier"))
     return model
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 import oddsmith
+from oddsmith.cli.model_kinds import wrong_kind
 from oddsmith.cli.options import check_output
 from oddsmith.data.columns import Kind
 from oddsmith.errors import DataError
@@ -25,7 +26,7 @@ def read_network(path: Path, normalize: bool) -> BayesianNetwork:
         return BayesianNetwork.read(path, normalize=normalize)
     model = oddsmith.load(path)
     if not isinstance(model, BayesianNetwork):
-        raise DataError(f"{path} holds a {type(model).__name__}, not a Bayesian network.")
+        raise DataError(wrong_kind(path, model, "a Bayesian network"))
     return model
 
 

@@ -1,4 +1,4 @@
-"""What `sequence fit` says of a model."""
+"""What `sequence fit` and `show` say of a model."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def model_fields(model: HMM | MarkovChain) -> dict[str, Any]:
     variances = numeric_moments(model._emissions, len(model.states_))[1]
     return {
         "model": "hmm",
-        "columns": model.feature_names_in_,
+        "columns": model._schema.names,
         **fields,
         "transitions": model.transitions_,
         "means": dict(zip(model.numeric_columns_, model.means_.T, strict=True)),
@@ -36,11 +36,14 @@ def model_fields(model: HMM | MarkovChain) -> dict[str, Any]:
     }
 
 
+def print_model(fields: dict[str, Any]) -> None:
+    """A saved model, which keeps nothing of the rows that it was fitted on."""
+    terminal.heading(_title(fields))
+    _print_states(fields)
+
+
 def print_summary(summary: dict[str, Any]) -> None:
-    states = summary["states"].tolist()
-    what = f"An HMM with {len(states):,} state{'s' * (len(states) > 1)}"
-    if summary["model"] == "markov":
-        what = f"A Markov chain of order {summary['order']} over {len(states):,} symbols"
+    what = _title(summary)
     plural = "s" * (summary["sequences"] > 1)
     terminal.heading(
         f"{what}, from {summary['steps']:,} steps in {summary['sequences']:,} sequence{plural}"
@@ -52,6 +55,18 @@ def print_summary(summary: dict[str, Any]) -> None:
             f"{size} by {bic - best:,.1f}" for size, bic in tried.items() if bic > best
         )
         terminal.say(f"That size has the best BIC. It beats {gaps}.")
+    _print_states(summary)
+
+
+def _title(fields: dict[str, Any]) -> str:
+    size = len(fields["states"])
+    if fields["model"] == "markov":
+        return f"A Markov chain of order {fields['order']} over {size:,} symbols"
+    return f"An HMM with {size:,} state{'s' * (size > 1)}"
+
+
+def _print_states(summary: dict[str, Any]) -> None:
+    states = summary["states"].tolist()
     if len(states) > _MOST_SHOWN_STATES:
         terminal.say("There are too many states to show. --json gives them.")
         return

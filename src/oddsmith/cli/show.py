@@ -5,10 +5,12 @@ from typing import Any
 
 import click
 
-from oddsmith.cli import options, summaries, terminal
+from oddsmith.cli import options, sequence_summary, summaries, terminal
 from oddsmith.decider.decider import Decider
 from oddsmith.errors import listing
 from oddsmith.modelfile.container import load
+from oddsmith.sequences.hmm import HMM
+from oddsmith.sequences.markov import MarkovChain
 
 _MOST_EFFECTS = 10
 _MOST_COLUMNS = 40
@@ -21,19 +23,26 @@ _MOST_RULE_LINES = 40
 def command(model: Path, as_json: bool) -> None:
     """Say what the file MODEL holds: its columns, costs, certificate and strongest effects."""
     loaded = load(model)
-    is_decider = isinstance(loaded, Decider)
-    if as_json:
-        terminal.print_json(summaries.model_fields(loaded) if is_decider else _outline(loaded))
-    elif is_decider:
-        _print_decider(loaded)
+    if not isinstance(loaded, Decider):
+        _show_other(loaded, as_json)
+    elif as_json:
+        terminal.print_json(summaries.model_fields(loaded))
     else:
-        for name, value in _outline(loaded).items():
-            terminal.say(
-                f"{name}: {listing(value, _MOST_COLUMNS) if isinstance(value, list) else value}",
-                0,
-                2,
-            )
-        _print_rules(loaded)
+        _print_decider(loaded)
+
+
+def _show_other(model: Any, as_json: bool) -> None:
+    outline = _outline(model)
+    chain = sequence_summary.model_fields(model) if isinstance(model, HMM | MarkovChain) else {}
+    if as_json:
+        terminal.print_json(outline | {k: v for k, v in chain.items() if k not in outline})
+        return
+    for name, value in outline.items():
+        text = listing(value, _MOST_COLUMNS) if isinstance(value, list) else value
+        terminal.say(f"{name}: {text}", 0, 2)
+    if chain:
+        sequence_summary.print_model(chain)
+    _print_rules(model)
 
 
 def _outline(model: Any) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from oddsmith.cli import options, terminal
+from oddsmith.cli.model_kinds import wrong_kind
 from oddsmith.cli.working import working
 from oddsmith.errors import DataError, ModelFileError, listing, warn
 from oddsmith.files import replacing
@@ -119,7 +120,9 @@ def tag(
     if output is not None and output.suffix.lower() in _TABLE_SUFFIXES:
         raise DataError(f"The tagged file is plain text, not a table: name it {output.stem}.txt.")
     tagger = load(model)
-    if not isinstance(tagger, CRF) or not hasattr(tagger, "_file_layout"):
+    if not isinstance(tagger, CRF):
+        raise ModelFileError(wrong_kind(model, tagger, "a CRF"))
+    if not hasattr(tagger, "_file_layout"):
         raise ModelFileError(f"{model} was not made by `oddsmith tagger fit`. Use it from Python.")
     with working():
         file = _read(data, encoding)

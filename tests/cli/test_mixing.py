@@ -61,3 +61,9 @@ def test_impute_fills_only_the_holes(cli, rows):
 )
 def test_bad_input(cli, rows, command, flags, message):
     assert message in cli(command, "rows.csv", *flags, status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["cluster", "impute"])
+def test_a_header_alone(cli, tmp_path, command):
+    (tmp_path / "bare.csv").write_text("a,b\n")
+    assert "bare.csv: The table has no rows" in cli(command, "bare.csv", status=2).stderr

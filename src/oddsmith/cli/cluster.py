@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from oddsmith.cli import options, terminal
-from oddsmith.cli.mixing import Job, job_options, rounded
+from oddsmith.cli.mixing import Job, job_options, restored, rounded
 from oddsmith.cli.output import beside
 from oddsmith.cli.working import working
 from oddsmith.data.frame import Frame
@@ -26,7 +26,7 @@ def command(job: Job) -> None:
     and its probability. Without -o, it writes CSV to standard output, unless --json is given.
     """
     with working():
-        table = job.read()
+        table, written = job.read()
         with options.naming(job.data):
             model = job.fit(table)
             order = np.argsort(-model.weights_, kind="stable")
@@ -42,7 +42,7 @@ def command(job: Job) -> None:
                 "components": [_describe(model, component) for component in order],
             }
     found = pl.DataFrame({"component": proba.argmax(axis=1), "probability": proba.max(axis=1)})
-    with job.summarizing(beside(table, found)):
+    with job.summarizing(beside(restored(table, written, but=model.numeric_columns_), found)):
         if job.as_json:
             terminal.print_json(summary)
         else:

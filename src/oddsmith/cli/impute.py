@@ -6,7 +6,7 @@ import click
 import polars as pl
 
 from oddsmith.cli import options, terminal
-from oddsmith.cli.mixing import Job, job_options, rounded
+from oddsmith.cli.mixing import Job, job_options, restored, rounded
 from oddsmith.cli.output import beside
 from oddsmith.cli.working import working
 from oddsmith.data.missingness import Missingness, summarize_missingness
@@ -24,11 +24,12 @@ def command(job: Job, uncertainty: bool) -> None:
     is wrong. Without -o, it writes CSV to standard output, unless --json is given.
     """
     with working():
-        table = job.read()
+        table, written = job.read()
         with options.naming(job.data):
             model = job.fit(table)
             filled, spread = model.impute(table, return_std=True)
             missingness = summarize_missingness(table[list(model.feature_names_in_)])
+    filled = restored(filled, written, but=model.feature_names_in_)
     counts = {c.name: c.missing for c in missingness.columns if 0 < c.missing < len(table)}
     if uncertainty and counts:
         filled = beside(filled, pl.DataFrame({f"{n}_uncertainty": spread[n] for n in counts}))

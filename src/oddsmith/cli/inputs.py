@@ -1,7 +1,7 @@
 """Reading the table that a command was given."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_args
@@ -49,9 +49,11 @@ def read_input(
     kinds: Mapping[str, Kind] | None = None,
     *,
     others_as_text: bool = False,
+    inferred: Sequence[str] = (),
 ) -> pl.DataFrame:
     """Columns named in `kinds` are read as that kind, and the others are inferred.
 
-    With `others_as_text`, the others are left just as the file has them and can cause no error.
+    With `others_as_text`, those not in `inferred` either are left just as the file has them, and
+    can cause no error.
     """
-    return read_file(path, reading, kinds or {}, others_as_text=others_as_text)
+    return read_file(path, reading, kinds or {}, others_as_text=others_as_text, inferred=inferred)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -14,7 +14,7 @@ import click
 import polars as pl
 
 from oddsmith.cli import options
-from oddsmith.cli.inputs import read_input, reading_options
+from oddsmith.cli.inputs import reading_options
 from oddsmith.cli.output import check_table_output, write_table
 from oddsmith.data.frame import Frame
 from oddsmith.decider.screening import identifier_columns
@@ -22,7 +22,7 @@ from oddsmith.distributions.gaussian_family import COVARIANCE_TYPES
 from oddsmith.errors import DataError, listing, warn
 from oddsmith.mixtures.mixture import Mixture
 from oddsmith.mixtures.search import MAX_COMPONENTS
-from oddsmith.readers.tables import ReadOptions
+from oddsmith.readers.tables import ReadOptions, read_with_copy
 
 _default_flag = functools.partial(click.option, show_default=True)
 _FLAGS = (
@@ -64,13 +64,16 @@ class Job:
     as_json: bool
     reading: ReadOptions
 
-    def read(self) -> pl.DataFrame:
+    def read(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The table to model, and its cells as the file has them."""
         options.check_output(self.output, self.data)
         check_table_output(self.output)
         kinds: dict[str, Any] = dict.fromkeys((*self.ignore, *self.categorical), "category")
-        return read_input(self.data, self.reading, kinds)
+        return read_with_copy(self.data, self.reading, kinds, self.ignore)
 
     def fit(self, table: pl.DataFrame) -> Mixture:
+        if table.is_empty():
+            raise DataError("The table has no rows to learn from.")
         frame = Frame(table)
         labels = {frame.position(name) for name in self.categorical}
         weight = None if self.weight is None else frame.position(self.weight)
@@ -103,6 +106,12 @@ class Job:
             write_table(result, self.output)
         with redirect_stdout(sys.stderr if table_is_printed else sys.stdout):
             yield
+
+
+def restored(table: pl.DataFrame, written: pl.DataFrame, but: Iterable[str]) -> pl.DataFrame:
+    """The table with its cells as the file has them, but for the columns named."""
+    copied = set(table.columns).difference(but)
+    return table.with_columns(column for column in written if column.name in copied)
 
 
 def rounded(number: float) -> str:

@@ -10,6 +10,7 @@ import polars as pl
 
 from oddsmith.cli import options, terminal
 from oddsmith.cli.inputs import read_input, reading_options
+from oddsmith.cli.model_kinds import wrong_kind
 from oddsmith.cli.output import beside, check_table_output, write_table
 from oddsmith.cli.sequence_table import Ordered, sequence_flag, time_flag
 from oddsmith.cli.working import working
@@ -46,13 +47,13 @@ def command(
     check_table_output(output)
     fitted = load(model)
     if not isinstance(fitted, HMM | MarkovChain):
-        raise ModelFileError(
-            f"{model} holds a {type(fitted).__name__}, not an HMM or a Markov chain."
-        )
+        raise ModelFileError(wrong_kind(model, fitted, "an HMM or a Markov chain"))
     layout = getattr(fitted, "_file_layout", {})
     with working():
-        kinds, complete = _kinds(fitted, layout, **given)
-        table = read_input(data, reading, kinds, others_as_text=complete)
+        kinds, named = _kinds(fitted, layout, **given)
+        time = given["time"] or layout.get("time")
+        inferred = [time] if time else []
+        table = read_input(data, reading, kinds, others_as_text=named, inferred=inferred)
         with options.naming(data):
             rows = Ordered.of(table, **{k: given[k] or _recalled(layout, k, table) for k in given})
             if isinstance(fitted, HMM):
@@ -67,20 +68,17 @@ def command(
 def _kinds(
     model: HMM | MarkovChain, layout: dict[str, Any], sequence: str | None, time: str | None
 ) -> tuple[dict[str, Any], bool]:
-    """How the needed columns are read, and whether that covers all of them."""
+    """How the needed columns are read, and whether the model knows its own by name."""
     if isinstance(model, HMM):
         kinds = {c.name: c.kind for c in model._schema.columns} if model._schema.named else {}
     else:
         kinds = {model._column: "category"} if model._column else {}
-    complete = bool(kinds)
+    named = bool(kinds)
     if sequence := sequence or layout.get("sequence"):
         kinds[sequence] = "category"
-    if time := time or layout.get("time"):
-        if time == layout.get("time") and layout.get("time_kind"):
-            kinds[time] = layout["time_kind"]
-        else:
-            complete = False
-    return kinds, complete
+    if layout.get("time_kind") and (time or layout["time"]) == layout["time"]:
+        kinds[layout["time"]] = layout["time_kind"]
+    return kinds, named
 
 
 def _recalled(layout: dict[str, Any], role: str, table: pl.DataFrame) -> str | None:

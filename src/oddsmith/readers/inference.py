@@ -20,8 +20,8 @@ _CASELESS_SHORT_WORDS = frozenset({"y", "n", "m", "f", "t", "no", "ok"})
 def infer_conversions(
     surveys: Mapping[str, Survey], request: Request, point_is_usual: bool
 ) -> dict[str, Conversion]:
-    wanted = request.kinds_of(list(surveys))
-    read = {n: s for n, s in surveys.items() if n in wanted or not request.others_as_text}
+    wanted, chosen = request.kinds_of(list(surveys)), request.read_among(list(surveys))
+    read = {name: survey for name, survey in surveys.items() if name in chosen}
     kinds = {name: _kind(name, survey, wanted.get(name)) for name, survey in read.items()}
     numeric = [survey for name, survey in read.items() if kinds[name] == "number"]
     dated = [survey for name, survey in read.items() if kinds[name] == "date"]

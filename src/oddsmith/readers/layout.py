@@ -73,7 +73,7 @@ def _survey(batch: RawBatch, request: Request) -> dict[str, Survey]:
     parsed = {name for name, kind in kinds.items() if kind != "category"}
     cells = batch.cells.cast(dict.fromkeys(batch.declared_text & parsed, pl.String))
     batch = _with_holes(replace(batch, cells=cells), request)
-    unread = set(cells.columns).difference(kinds) if request.others_as_text else set()
+    unread = set(cells.columns) - request.read_among(cells.columns)
     return survey_batch(batch, unread, batch.declared_text - parsed)
 
 
@@ -81,8 +81,7 @@ def _with_holes(batch: RawBatch, request: Request) -> RawBatch:
     missing = request.options.missing
     if not missing:
         return batch
-    names = batch.cells.columns
-    read = set(request.kinds_of(names) if request.others_as_text else names)
+    read = request.read_among(batch.cells.columns)
     cells = batch.cells.with_columns(without(c, missing) for c in batch.cells if c.name in read)
     numerals = {
         name: text.set(cells[name].is_null(), None) for name, text in batch.numerals.items()

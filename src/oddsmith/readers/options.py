@@ -63,6 +63,17 @@ class Request:
     options: ReadOptions = field(default_factory=ReadOptions)
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     others_as_text: bool = False
+    inferred: Sequence[str] = ()  # these are read although the others are left as text
+    unread: Sequence[str] = ()  # these are left as text whatever else is said
+
+    def read_among(self, names: Sequence[str]) -> set[str]:
+        """The columns that are not left just as the file has them."""
+        index = NameIndex(names)
+        inferred, unread = (
+            {names[at] for at in map(index.find, own) if at is not None}
+            for own in (self.inferred, self.unread)
+        )
+        return (inferred | set(self.kinds_of(names) if self.others_as_text else names)) - unread
 
     def kinds_of(self, names: Sequence[str]) -> dict[str, Kind]:
         """The kinds, under a file's own spelling of its columns."""

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from oddsmith.data.columns import Kind
 from oddsmith.data.names import NameIndex, label_text
 from oddsmith.errors import DataError, suggestion
 from oddsmith.files import PathLike
+from oddsmith.readers.batch import RawBatch
 from oddsmith.readers.formats import raw_batches
 from oddsmith.readers.layout import settle_layout
 from oddsmith.readers.options import DateOrder, DecimalMark, Ragged, Request
@@ -101,16 +102,43 @@ def read_table(
 
 
 def read_file(
-    path: Path, options: ReadOptions, kinds: Mapping[str, Kind], *, others_as_text: bool = False
+    path: Path,
+    options: ReadOptions,
+    kinds: Mapping[str, Kind],
+    *,
+    others_as_text: bool = False,
+    inferred: Sequence[str] = (),
 ) -> pl.DataFrame:
     """Columns named in `kinds` are read as that kind; names that the file lacks are ignored.
 
-    The other columns are inferred, or with `others_as_text` are left just as the file has them.
+    The other columns are inferred. With `others_as_text`, only those in `inferred` are, and the
+    rest are left just as the file has them.
     """
-    request = Request(options, kinds, others_as_text)
+    request = Request(options, kinds, others_as_text, inferred)
+    return _converted(_all_batches(path, request), request)
+
+
+def read_with_copy(
+    path: Path, options: ReadOptions, kinds: Mapping[str, Kind], unread: Sequence[str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The table, with the `unread` columns left as they are, and a copy with all of them so.
+
+    Both come from one reading, because a pipe has no second.
+    """
+    request = Request(options, kinds, unread=unread)
+    batches = _all_batches(path, request)
+    table = _converted(list(batches), request)
+    return table, _converted(batches, Request(options, others_as_text=True))
+
+
+def _all_batches(path: Path, request: Request) -> list[RawBatch]:
     with _seekable(path) as file:
         check_gzip_expansion(file)
-        batches = list(raw_batches(file, request, whole=True))
+        return list(raw_batches(file, request, whole=True))
+
+
+def _converted(batches: list[RawBatch], request: Request) -> pl.DataFrame:
+    """The list is emptied on the way, to free its memory."""
     layout = settle_layout([batches], request)
     return pl.concat([layout.convert(batches.pop(0)) for _ in range(len(batches))])
 

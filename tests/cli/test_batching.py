@@ -1,6 +1,7 @@
 """`fit`, `predict` and `evaluate` on input that is read in batches."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 import oddsmith
 from oddsmith import progress
-from oddsmith.batches import models, sampling
+from oddsmith.batches import measuring, models, sampling
 from oddsmith.cli import batching, working
 from oddsmith.readers import parquet
 from tests.batches.samples import assert_close
@@ -198,3 +199,12 @@ def test_a_kill_leaves_earlier_files_intact(output, parts):
     arguments = [sys.executable, "-c", KILLED_WHILE_WRITING, *command, "-o", output]
     assert subprocess.run(arguments, capture_output=True).returncode == -signal.SIGKILL
     assert before.items() <= contents().items()
+
+
+def test_all_held_out_rows_are_counted_when_the_certificate_samples_groups(cli, monkeypatch):
+    monkeypatch.setattr(measuring, "MOST_GROUPS", 20)
+    table = pl.read_csv(LOANS)
+    table.with_columns(client=pl.int_range(pl.len()) // 2).write_csv("clients.csv")
+    text = cli("fit", "clients.csv", *FIT, "--group", "client", "--stream").stdout
+    counts = re.search(r"of ([\d,]+) rows; ([\d,]+) more rows", " ".join(text.split())).groups()
+    assert sum(int(count.replace(",", "")) for count in counts) == len(table)

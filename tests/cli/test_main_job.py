@@ -192,3 +192,10 @@ def test_long_class_names_get_a_narrow_table(cli):
     summary = cli("fit", "t.csv", "--target", "y").stdout
     assert "most were" in summary
     assert max(map(len, summary.splitlines())) <= 100
+
+
+def test_only_fit_knows_that_its_rows_were_unseen(cli, fitted):
+    path, result = fitted
+    assert "rows unseen in fitting" in " ".join(result.stdout.split())
+    text = " ".join(cli("evaluate", path, LOANS).stdout.split())
+    assert "rows assumed unseen in fitting" in text

@@ -175,3 +175,14 @@ def test_a_prevalence_correction_equals_a_class_prior(model):
 def test_mistakes_are_named(loans, decider, error, message):
     with pytest.raises(error, match=message):
         decider.fit(*loans)
+
+
+def test_evaluate_leaves_out_rows_of_no_weight():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=400)
+    X, weights = random.normal(y)[:, None], np.arange(400) % 2
+    decider = Decider(NaiveBayes()).fit(X, y)
+    found, plain = decider.evaluate(X, y, weights), decider.evaluate(X[1::2], y[1::2])
+    assert (found.n_rows, found.certificate.rows) == (200, 200)
+    assert found.outcomes == plain.outcomes
+    assert found.calibration_error == pytest.approx(plain.calibration_error)

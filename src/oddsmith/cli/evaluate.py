@@ -108,5 +108,5 @@ def _print_summary(decider: Decider, evaluation: Evaluation) -> None:
         2,
     )
     summaries.print_outcomes(decider, evaluation)
-    summaries.print_certificate(decider, evaluation)
+    summaries.print_certificate(decider, evaluation, held_out=False)
     terminal.say("If any of these rows was used to fit the model, these figures flatter it.", 2)

@@ -184,7 +184,7 @@ def _sample_rows(decider: Decider) -> int | None:
 
 def _print_summary(decider: Decider) -> None:
     evaluation, dossier = decider.evaluation_, decider._dossier
-    held = f"; {evaluation.certificate.rows:,} more rows were held out" if evaluation else ""
+    held = f"; {evaluation.n_rows:,} more rows were held out" if evaluation else ""
     terminal.say(
         f"Learned {dossier.target} from {len(decider._policy.used):,} columns of "
         f"{dossier.fitting_rows:,} rows{held}."

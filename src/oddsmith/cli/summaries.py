@@ -64,12 +64,14 @@ def _commonest(counts: dict[Any, int]) -> str:
     return f"{label_text(name)} ({counts[name]:,})" if counts[name] else ""
 
 
-def print_certificate(decider: Decider, evaluation: Evaluation | None) -> None:
+def print_certificate(
+    decider: Decider, evaluation: Evaluation | None, *, held_out: bool = True
+) -> None:
     if evaluation is None:
         terminal.heading("No certificate, because no rows were held out")
         return
     certificate = evaluation.certificate
-    terminal.heading(wording.certificate_title(certificate))
+    terminal.heading(wording.certificate_title(certificate, held_out=held_out))
     for sentence in (
         *wording.certificate_sentences(certificate, money_of(decider)),
         *certificate.notes,

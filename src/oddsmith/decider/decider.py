@@ -145,11 +145,11 @@ class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Evaluation:
         """Error, log loss, calibration, cost and fresh bounds, on rows that `fit` has not seen.
 
-        `groups` defaults to the column that `fit` was given.
+        `groups` defaults to the column that `fit` was given. Rows of weight 0 are left out.
         """
         check_is_fitted(self)
         frame = as_frame(X)
-        rows = Labelled.read(frame, y, sample_weight, self._groups(frame, groups))
+        rows = Labelled.read(frame, y, sample_weight, self._groups(frame, groups)).weighted()
         return self._outcomes(rows).evaluation(self._confidence)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

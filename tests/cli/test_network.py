@@ -8,6 +8,7 @@ import pytest
 import oddsmith
 from oddsmith import BayesianNetwork
 from tests.networks.support import assert_same, car, enumerated, evidence_rows, with_holes
+from tests.sequences.slices.test_reading import CLONES
 from tests.support import EXAMPLES
 
 CAR, COSTS, CALLS = (EXAMPLES / name for name in ("car.bif", "car.toml", "car-calls.csv"))
@@ -131,3 +132,9 @@ def test_a_binned_network_takes_numbers_as_evidence(cli):
         cli("network", "query", "l.odds", "Status", "-e", "Age=19", "--json").stdout
     )
     assert answer["evidence"]["Age"] == oddsmith.load("l.odds").states("Age")[0]
+
+
+def test_a_dynamic_network_is_for_python(cli, tmp_path):
+    (tmp_path / "weather.net").write_text(CLONES)
+    message = " ".join(cli("network", "query", "weather.net", status=2).stderr.split())
+    assert "in Python, with oddsmith.DynamicNetwork.read" in message

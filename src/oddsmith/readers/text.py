@@ -49,7 +49,7 @@ def line_blocks(
         block = rest + (block.removeprefix(codecs.BOM_UTF8) if first else block)
         first = False
         if b"\0" in block:
-            raise DataError(f"{path} is not a text file: it holds zero bytes.")
+            raise DataError(f"{path} is not a text file: it holds binary data (NUL bytes).")
         # A final carriage return waits, because its line feed may begin the next block.
         end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
         rest = block[end:]
@@ -119,7 +119,7 @@ def _detected_encoding(block: bytes, path: Path, or_else: str) -> str:
     if even.count(0) > len(even) / 4 > odd.count(0):
         return "utf-16-be"
     if b"\0" in block:
-        raise DataError(f"{path} is not a text file: it holds zero bytes.")
+        raise DataError(f"{path} is not a text file: it holds binary data (NUL bytes).")
     if block.startswith(codecs.BOM_UTF8) or _is_meant_as_utf8(block):
         return "utf-8"
     encoding = _code_page(block)

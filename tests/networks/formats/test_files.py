@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddsmith import BayesianNetwork, DataError, OddsmithError, OddsmithWarning, TooLargeError
+from oddsmith import BayesianNetwork, DataError, OddsmithError, OddsmithWarning, TooLargeError, save
 from oddsmith.networks.formats.files import read_declarations
 from tests.networks.support import (
     assert_agrees_with_pyagrum,
@@ -330,3 +330,12 @@ def test_the_odd_real_files(data_dir):
         BayesianNetwork.read(folder / "uai/pedigree1.uai", normalize=True)
     asia = BayesianNetwork.read(folder / "uai/ChestClinic.uai")
     assert asia.query("var_2", {"var_0": 0, "var_7": 0})["0"] == pytest.approx(0.1483336, abs=1e-7)
+
+
+def test_a_model_file_is_told_from_other_binary_files(tmp_path):
+    save(car(), tmp_path / "a.odds")
+    with pytest.raises(DataError, match=r"a\.odds is a model file.*oddsmith\.load"):
+        BayesianNetwork.read(tmp_path / "a.odds")
+    (tmp_path / "a.bif").write_bytes(bytes(range(256)))
+    with pytest.raises(DataError, match="not a text file: it holds binary data"):
+        BayesianNetwork.read(tmp_path / "a.bif")

@@ -95,7 +95,11 @@ class Declarations:
         variables = self.variables()
         for node in self.nodes:
             if node.temporal or node.past_of:
-                raise fault(node.line, f"{node.name!r} is temporal. Use DynamicNetwork.read.")
+                raise fault(
+                    node.line,
+                    f"{node.name!r} is temporal, so this is a dynamic network. Read it in Python, "
+                    "with oddsmith.DynamicNetwork.read.",
+                )
         tables: dict[str, TableDeclaration] = {}
         for table in self.tables:
             with at_line(table.line):

@@ -24,6 +24,7 @@ WRITERS = {
     ".xdsl": xdsl.write,
 }
 _FIRST_WORD = re.compile(r"(?:\s++|(?:%|#|//)[^\n]*+|/\*(?s:.*?)\*/)*+(<|\w*)")
+_MODEL_FILE = re.compile(rb'(?s).{4}\0{4}\{"')  # the length of a JSON header, and its opening
 _READERS = {
     **dict.fromkeys(("network", "variable", "probability", ".bif"), bif.read),
     **dict.fromkeys(("net", "class", "node", "discrete", ".net", ".oobn"), hugin.read),
@@ -40,6 +41,7 @@ def read_model(path: PathLike, normalize: bool) -> Model:
 def read_declarations(path: PathLike) -> Declarations:
     """The content tells the format. The suffix only decides whose error a damaged file gets."""
     try:
+        _refuse_model_file(Path(path))
         text = read_text(path, _declared_encoding(Path(path)), has_flag=False)
     except OSError as error:
         raise DataError(f"Cannot read {os.fspath(path)}: {error.strerror or error}.") from error
@@ -94,6 +96,17 @@ def _read_xml(text: str) -> Declarations:
     if root.tag not in ("bif", "smile"):
         raise fault(root.line, f"Expected <BIF> (XMLBIF) or <smile> (XDSL), not <{root.tag}>.")
     return xmlbif.read(root) if root.tag == "bif" else xdsl.read(root)
+
+
+def _refuse_model_file(path: Path) -> None:
+    if not path.is_file():  # a pipe can be read only once
+        return
+    with path.open("rb") as file:
+        if _MODEL_FILE.match(file.read(10)):
+            raise DataError(
+                f"{path} is a model file, not a network in a text format. Open it with "
+                "oddsmith.load. The network commands take it if its name ends in .odds."
+            )
 
 
 def _declared_encoding(path: Path) -> str | None:

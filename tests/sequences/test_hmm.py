@@ -370,3 +370,13 @@ def test_fixed_emissions_hold_on_a_flat_stretch():
 def test_n_components_is_not_silently_taken_for_the_states():
     with pytest.warns(OddsmithWarning, match="n_states=2"):
         HMM(n_components=3).fit(np.arange(20.0))
+
+
+@pytest.mark.parametrize("far", [1e3, 1e6, 1e8])
+def test_a_far_regime_does_not_merge_the_components_of_the_others(far):
+    random, states = np.random.default_rng(0), np.tile(np.repeat([0, 1, 2], 50), 4)
+    centres = np.array([0, 10, far])[states]
+    x = random.normal(centres + 4 * random.integers(2, size=600))
+    model = HMM(3, emission="mixture", n_components=2).fit(x[:, None])
+    emitted = np.log(stats.norm.pdf(x, centres) / 2 + stats.norm.pdf(x, centres + 4) / 2).sum()
+    assert model.score(x[:, None]) > emitted + 588 * np.log(0.98) + 11 * np.log(0.02) - 5

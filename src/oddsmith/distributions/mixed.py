@@ -16,6 +16,8 @@ from oddsmith.distributions.families import AnyFamily
 from oddsmith.distributions.product import Several
 from oddsmith.distributions.starts import kmeans_shares
 
+_SLIGHT = 0.05  # of a row's greatest share
+
 
 @dataclass(frozen=True)
 class Mixed:
@@ -53,7 +55,7 @@ class MixedFamily:
         """Each state is split by k-means, with a fixed seed: restarts differ by their shares."""
         random = np.random.default_rng(0)
         split = np.hstack(
-            [kmeans_shares(batch, self.n_components, random, own.copy()) for own in shares.T]
+            [kmeans_shares(batch, self.n_components, random, own) for own in _firm(shares).T]
         )
         totals = split.sum(axis=0).reshape(-1, self.n_components)
         weights = ratio(totals, totals.sum(axis=1, keepdims=True), 1 / self.n_components)
@@ -75,6 +77,16 @@ class MixedFamily:
     def n_parameters(self, n_states: int) -> int:
         n_inner = n_states * self.n_components
         return n_inner - n_states + self.family.n_parameters(n_inner)
+
+
+def _firm(shares: FloatArray) -> FloatArray:
+    """Without slight shares, unless a state has no others.
+
+    However slight its share, a far regime would take one of each other state's components.
+    """
+    kept = shares >= _SLIGHT * shares.max(axis=1, keepdims=True)
+    firm = np.where(kept, shares, 0.0)
+    return np.asfortranarray(np.where(firm.any(axis=0), firm, shares))
 
 
 def to_shares(scores: FloatArray, weights: FloatArray) -> FloatArray:

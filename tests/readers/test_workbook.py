@@ -171,3 +171,11 @@ def test_a_zipped_table_is_not_called_a_damaged_workbook(tmp_path):
         archive.writestr("table.csv", CLEAN.write_csv())
     with pytest.raises(DataError, match="Unpack it"):
         read_table(tmp_path / "table.zip")
+
+
+def test_a_binary_workbook_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "table.xlsb", "w") as archive:
+        for name in ("[Content_Types].xml", "xl/workbook.bin", "xl/worksheets/sheet1.bin"):
+            archive.writestr(name, b"")
+    with pytest.raises(DataError, match=r"binary workbook \(\.xlsb\).*Save it as \.xlsx or CSV"):
+        read_table(tmp_path / "table.xlsb")

@@ -148,6 +148,11 @@ def _inspect(content: bytes, path: Path) -> None:
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.infolist()
+        if any(member.filename.lower().endswith("workbook.bin") for member in members):
+            # Its sheets are not markup, so their size could not be checked before they are loaded.
+            raise DataError(
+                f"{path} is a binary workbook (.xlsb), which is not read. Save it as .xlsx or CSV."
+            )
         if not any(member.filename.lower().endswith(".xml") for member in members):
             raise DataError(f"{path} is a zip archive, not a table. Unpack it first.")
         check_expansion(path, sum(member.file_size for member in members))

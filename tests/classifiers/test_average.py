@@ -38,9 +38,16 @@ def test_the_posterior_is_the_prior_times_the_out_of_fold_likelihood():
     model = ModelAverage(members, prior=prior, folds=24).fit(X, y)
     held = (cross_val_predict(m, X, y, cv=LeaveOneOut(), method="predict_proba") for m in members)
     joint = prior * [proba[np.arange(24), y].prod() for proba in held]
+    assert_allclose(model.log_likelihood_, np.log(joint / prior))
     assert_allclose(model.posterior_, joint / joint.sum())
     each = [member.fit(X, y).predict_proba(X) for member in members]
     assert_allclose(model.predict_proba(X), np.average(each, axis=0, weights=joint))
+
+
+def test_the_log_likelihood_counts_each_row_by_its_weight():
+    model = ModelAverage([Hypothesis(0), Hypothesis(1)], prefit=True)
+    model.fit([[0.6, 0.8], [0.3, 0.5], [0.0, 0.0]], ["+", "-", "+"], sample_weight=[2, 1, 0])
+    assert_allclose(model.log_likelihood_, np.log([0.6**2 * 0.7, 0.8**2 * 0.5]))
 
 
 def test_memorising_earns_nothing_and_groups_stay_together():

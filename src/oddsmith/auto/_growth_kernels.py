@@ -13,6 +13,9 @@ from oddsmith.compiling import inlined, kernel
 from oddsmith.simd import LANES
 
 _LEVEL_SMOOTHING = 2.0
+# Ranking levels finds some gain in noise alone, for each level. The ridge follows the noise.
+_LEVEL_PRICE = 0.125
+_HALF_PRICE_LEVELS = 10  # at the full price, an interaction behind a weak first split is missed
 
 
 @inlined
@@ -90,6 +93,8 @@ def _best_cut(
                 best, best_start, best_stop = gain, start, place + 1
     for output in range(1, width):
         best -= total[output] ** 2 / (total[0] + ridge)
+    if not ordered and n_filled > 2:
+        best -= _LEVEL_PRICE * ridge * (n_filled - 2 + max(n_filled - _HALF_PRICE_LEVELS, 0))
     return best, best_start, best_stop
 
 

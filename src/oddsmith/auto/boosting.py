@@ -11,12 +11,12 @@ from oddsmith.arrays import BoolArray, CodeArray, FloatArray, IntArray
 from oddsmith.auto import _growth_kernels, _rule_kernels
 from oddsmith.auto.grid import grouped
 from oddsmith.auto.rules import Tree
-from oddsmith.auto.sample import Sample
+from oddsmith.auto.sample import FOLDS, Sample
 from oddsmith.vectors import pad_states, padded
 
 MOST_TREES = 600
 _TREES_A_ROUND = 10
-_PATIENCE = 2  # rounds
+_PATIENCE, _LARGE_TABLE_PATIENCE = 2, 4  # rounds; with fewer folds, a round is cheaper
 _RATES = np.linspace(0.05, 0.15, MOST_TREES)  # a noisy table stops while the steps are short
 _RIDGE = 4.0
 _LEAST_CURVATURE = 0.5
@@ -36,6 +36,7 @@ def boost(sample: Sample, rng: np.random.Generator) -> tuple[list[Tree], FloatAr
     boosters = [_Booster(sample, search, fit, stream) for fit, stream in enumerate(streams)]
     best_loss, best_count = sum(booster.held_loss() for booster in boosters), 0
     best_scores = np.zeros((len(sample), sample.n_outputs))
+    patience = _PATIENCE if sample.n_folds == FOLDS else _LARGE_TABLE_PATIENCE
     for count in range(_TREES_A_ROUND, MOST_TREES + 1, _TREES_A_ROUND):
         loss = sum(threads.map_tasks(_Booster.grow_round, boosters))
         progress.report("Boosting rules", count, MOST_TREES)
@@ -43,7 +44,7 @@ def boost(sample: Sample, rng: np.random.Generator) -> tuple[list[Tree], FloatAr
             best_loss, best_count = loss, count
             for booster in boosters:
                 best_scores[booster.left_out] = booster.held_scores()
-        elif count - best_count >= _PATIENCE * _TREES_A_ROUND:
+        elif count - best_count >= patience * _TREES_A_ROUND:
             break
     return boosters[-1].trees[:best_count], best_scores[sample.held]
 

@@ -18,6 +18,7 @@ from oddsmith.auto.sample import Sample
 _MOST_FEATURES = 40
 _MOST_ROWS = 50_000
 _LEAST_VARIANCE = 0.01
+_MOST_TIED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def normal_scores(sample: Sample, strengths: FloatArray) -> tuple[IntArray, Floa
     """The strongest numeric features, and each of their codes' positions."""
     grid = sample.grid
     numeric = np.array(
-        [j for j in range(grid.n_categorical, len(grid)) if len(grid.weights[j]) > 2], int
+        [j for j in range(grid.n_categorical, len(grid)) if _is_spread(grid.weights[j][1:])], int
     )
     features = np.sort(numeric[np.argsort(-strengths[numeric], kind="stable")[:_MOST_FEATURES]])
     return features, np.array([_positions(grid, j) for j in features]).reshape(len(features), 256)
@@ -92,6 +93,11 @@ def fit_quadratic(sample: Sample, fit: int, features: IntArray, positions: Float
         sample.to_outputs(slopes.T),
         np.ascontiguousarray(sample.to_outputs(-precisions.T / 2)),
     )
+
+
+def _is_spread(weights: FloatArray) -> bool:
+    """In a column of nearly one value, any other is so far out that its square swamps a score."""
+    return len(weights) > 1 and bool(weights.max() <= _MOST_TIED_SHARE * weights.sum())
 
 
 def _positions(grid: Grid, feature: int) -> FloatArray:

@@ -102,7 +102,7 @@ def _trust(subject: Subject, by_chance: float) -> Text:
     notable, wide = _NOTABLE_GAP, _WIDE_GAP
     if len(subject.policy.classes) == 2:  # a gap of one point is gross in a class of 1%
         forecasts, observed, shares = record.calibration()
-        share = max(shares @ forecasts, shares @ observed)
+        share = max(float(shares @ forecasts), float(shares @ observed))
         notable = min(notable, max(share / 4, _FEW_ROWS / measures.effective_rows(record)))
         wide = min(wide, share / 2)
     if gap > max(_CHANCE_MULTIPLE * by_chance, notable):

@@ -1,10 +1,12 @@
-"""Columns that say nothing should cost little."""
+"""Columns, groups and weights that could mislead the default model."""
 
 import numpy as np
 import polars as pl
+import pytest
 from sklearn.metrics import log_loss
 
 from oddsmith import AutoClassifier
+from oddsmith.errors import OddsmithWarning
 
 
 def test_a_category_of_many_idle_levels_does_not_crowd_out_an_interaction():
@@ -26,3 +28,27 @@ def test_a_column_of_nearly_one_value_stays_out_of_the_gaussian():
     y = np.square(X[:, :4] @ [1, 1, -1, 1]) > 2
     X[30:, 4] = 0
     assert AutoClassifier().fit(X, y)._model.quadratic.features.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("seed", [1, 8])
+def test_wide_noise_gets_little_confidence(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(2030, 300)), rng.integers(0, 2, 2030)
+    model = AutoClassifier().fit(X[:30], y[:30])
+    assert log_loss(y[30:], model.predict_proba(X[30:])) < 1.5 * np.log(2)
+
+
+def test_groups_that_are_the_classes_are_set_aside_with_a_warning():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y = X[:, 0] > X[:, 1]
+    with pytest.warns(OddsmithWarning, match="ignore the groups"):
+        model = AutoClassifier().fit(X, y, groups=y)
+    np.testing.assert_allclose(
+        model.predict_proba(X), AutoClassifier().fit(X, y).predict_proba(X), atol=0.25
+    )
+
+
+def test_one_row_with_all_the_weight_is_warned_of():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    with pytest.warns(OddsmithWarning, match="200 rows are worth about 1,"):
+        AutoClassifier().fit(X, X[:, 0] > 0, np.r_[1e9 + 0.5, np.ones(199)])

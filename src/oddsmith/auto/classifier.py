@@ -22,6 +22,7 @@ from oddsmith.estimators.training import Training, read_training
 
 _FEW_ROWS = 1_000
 _LEAST_MEAN_COUNT = 10
+_FEW_EFFECTIVE_ROWS = 50
 
 
 class AutoClassifier(Classifier):
@@ -76,6 +77,7 @@ class AutoClassifier(Classifier):
                 X, y, sample_weight, groups=groups, categorical=self.categorical
             )
             _warn_of_counts(training.weights)
+            _warn_of_few_heavy_rows(training.weights)
             return self._fit_encoded(training)
 
     def explain(self, X: Any) -> Explanation:
@@ -113,6 +115,17 @@ class AutoClassifier(Classifier):
         scores = vectors.start_scores(self._correction, len(batch))
         scores[:, : len(self.classes_)] += self._model.scores(batch)[:, : len(self.classes_)]
         return scores
+
+
+def _warn_of_few_heavy_rows(weights: FloatArray | None) -> None:
+    if weights is None:
+        return
+    n_rows = 1 / float(np.square(weights / weights.sum()).sum())
+    if n_rows < min(_FEW_EFFECTIVE_ROWS, len(weights) / 10):
+        warn(
+            f"A few rows hold most of the weight, so the {len(weights):,} rows are worth about "
+            f"{n_rows:.0f}, and the probabilities may be far off. Cap the largest weights."
+        )
 
 
 def _warn_of_counts(weights: FloatArray | None) -> None:

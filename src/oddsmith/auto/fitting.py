@@ -64,9 +64,11 @@ def _entrants(sample: Sample, rng: np.random.Generator, recount: Recount | None)
         _Entrant("Naive Bayes counts", 0.0, False, *_out_of_fold(sample, naive)),
         _Entrant("TAN counts", 0.0, True, *_out_of_fold(sample, tan)),
     ]
-    features, positions = normal_scores(sample, naive[-1].strengths(sample.grid))
-    if len(features) > 1 and len(sample) >= _LEAST_ROWS_A_GAUSSIAN * sample.n_classes:
-        densities = threads.map_tasks(lambda f: fit_quadratic(sample, f, features, positions), fits)
+    numeric = normal_scores(sample.grid)
+    if len(numeric) > 1 and len(sample) >= _LEAST_ROWS_A_GAUSSIAN * sample.n_classes:
+        densities = threads.map_tasks(
+            lambda fit: fit_quadratic(sample, fit, numeric, naive[fit].strengths(sample.grid)), fits
+        )
         entrants.append(
             _Entrant("A Gaussian for each class", 0.0, True, *_out_of_fold(sample, densities))
         )

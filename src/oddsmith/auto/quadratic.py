@@ -59,18 +59,21 @@ class Quadratic:
         )
 
 
-def normal_scores(sample: Sample, strengths: FloatArray) -> tuple[IntArray, FloatArray]:
-    """The strongest numeric features, and each of their codes' positions."""
-    grid = sample.grid
-    numeric = np.array(
-        [j for j in range(grid.n_categorical, len(grid)) if _is_spread(grid.weights[j][1:])], int
-    )
-    features = np.sort(numeric[np.argsort(-strengths[numeric], kind="stable")[:_MOST_FEATURES]])
-    return features, np.array([_positions(grid, j) for j in features]).reshape(len(features), 256)
+def normal_scores(grid: Grid) -> dict[int, FloatArray]:
+    """By numeric feature that suits a Gaussian, each of its codes' positions."""
+    numeric = range(grid.n_categorical, len(grid))
+    return {j: _positions(grid, j) for j in numeric if _is_spread(grid.weights[j][1:])}
 
 
-def fit_quadratic(sample: Sample, fit: int, features: IntArray, positions: FloatArray) -> Quadratic:
-    """Each class's covariance is shrunk toward the common one."""
+def fit_quadratic(
+    sample: Sample, fit: int, numeric: dict[int, FloatArray], strengths: FloatArray
+) -> Quadratic:
+    """On the strongest features, with each class's covariance shrunk toward the common one.
+
+    `strengths` must come from this fit's own rows, or the left-out ones would flatter it.
+    """
+    features = np.sort(sorted(numeric, key=lambda j: -strengths[j])[:_MOST_FEATURES])
+    positions = np.array([numeric[j] for j in features])
     rows = thinned(len(sample), _MOST_ROWS)
     values = _values(features, positions, sample.codes[:, rows])
     states, weights, size = sample.states[rows], sample.fit_weights(fit)[rows], len(features)

@@ -9,9 +9,11 @@ import numpy as np
 
 from oddsmith.arrays import CodeArray, FloatArray, IntArray
 from oddsmith.auto.grid import Grid
+from oddsmith.errors import warn
 from oddsmith.estimators.training import Training
 
 FOLDS = 5
+_MOST_STRANDED_SHARE = 0.25  # of rows whose class is wholly in their own fold
 _ENOUGH_HELD_ROWS = 6_000  # to weigh the members; a large table gets there with fewer folds
 
 
@@ -32,7 +34,7 @@ class Sample:
         weights = training.weights_of()
         weights = weights / weights.mean()
         grid, codes = Grid.of(training.table, weights)
-        folds = _deal(training, rng)
+        folds = _folds(training, rng)
         # An odd count, so that with the last fit there is an even number to share among threads.
         n_folds = min(-(-FOLDS * _ENOUGH_HELD_ROWS // len(training)) | 1, int(folds.max()) + 1)
         folds[folds >= n_folds] = -1
@@ -71,12 +73,24 @@ class Sample:
         return self.to_outputs(np.log(np.where(totals > 0, totals, 0.5)))
 
 
-def _deal(training: Training, rng: np.random.Generator) -> IntArray:
-    """Deal rows to the folds class by class, or whole groups from the largest down."""
-    units, keys = np.arange(len(training)), training.states
+def _folds(training: Training, rng: np.random.Generator) -> IntArray:
+    """Whole groups from the largest down, or else rows class by class."""
     if training.groups is not None and np.ptp(training.groups) > 0:
         units = np.unique(training.groups, return_inverse=True)[1]
-        keys = -np.bincount(units)
+        folds = _deal(units, -np.bincount(units), rng)
+        counts = np.zeros((FOLDS, len(training.classes)))
+        np.add.at(counts, (folds, training.states), 1)
+        if counts[counts == counts.sum(axis=0)].sum() <= _MOST_STRANDED_SHARE * len(training):
+            return folds
+        warn(
+            "Some common classes lie in too few groups to be learned with a group left out, so "
+            "the default model's folds ignore the groups. It may be overconfident on new groups."
+        )
+    return _deal(np.arange(len(training)), training.states, rng)
+
+
+def _deal(units: IntArray, keys: IntArray, rng: np.random.Generator) -> IntArray:
+    """Each row's fold, when its unit is dealt in the order of the units' keys."""
     shuffled = rng.permutation(len(keys))
     folds = np.empty(len(keys), dtype=np.int64)
     folds[shuffled[np.argsort(keys[shuffled], kind="stable")]] = np.arange(len(keys)) % FOLDS

@@ -199,3 +199,14 @@ def test_only_fit_knows_that_its_rows_were_unseen(cli, fitted):
     assert "rows unseen in fitting" in " ".join(result.stdout.split())
     text = " ".join(cli("evaluate", path, LOANS).stdout.split())
     assert "rows assumed unseen in fitting" in text
+
+
+def test_a_rival_that_refuses_the_table_is_left_out(cli):
+    values = np.random.default_rng(0).normal(size=(200, 2))
+    pl.DataFrame(
+        {"huge": values[:, 0] * 1e300, "x": values[:, 1], "y": values[:, 1] > 0}
+    ).write_parquet("rows.parquet")
+    result = cli("fit", "rows.parquet", "--target", "y", "--report", "report.html")
+    assert "Certificate" in result.stdout
+    assert "Naive Bayes" not in result.stdout
+    assert "overflow" not in result.stderr

@@ -77,3 +77,10 @@ def test_groups_that_a_split_by_time_divides_are_mentioned():
     X, y = measurements()
     decider = Decider(NaiveBayes()).fit(X, y, groups=np.arange(400) % 9, time=np.arange(400))
     assert any("both sides" in message for message in decider.warnings_)
+
+
+def test_a_stated_share_that_no_measured_row_has_is_warned_of(loans):
+    X, y = loans
+    decider = Decider(NaiveBayes(), prevalence={"bad": 0.01, "good": 0.99}).fit(X, y)
+    with pytest.warns(oddsmith.OddsmithWarning, match="No measured row is of class 'bad'"):
+        decider.evaluate(X.filter(y == "good"), y.filter(y == "good"))

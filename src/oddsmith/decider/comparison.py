@@ -21,7 +21,7 @@ from oddsmith.decider.fitting import fit_classifier
 from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.logistic import LogisticBaseline
 from oddsmith.decider.policy import Policy
-from oddsmith.errors import OddsmithWarning, TooLargeError
+from oddsmith.errors import DataError, TooLargeError
 from oddsmith.trees.classifier import TreeClassifier
 
 MOST_ROWS = 100_000  # rivals are fitted on a sample of a larger table
@@ -49,9 +49,10 @@ def compare(
         if type(rival) is type(policy.classifier):
             continue
         try:
-            with warnings.catch_warnings(action="ignore", category=OddsmithWarning):
+            with warnings.catch_warnings(action="ignore"):
                 fit_classifier(rival, sample)
-        except TooLargeError:  # too wide for this rival, which is no fault of the chosen model
+        except (TooLargeError, DataError):  # beyond this rival; no fault of the chosen model
+            baseline = None if rival is baseline else baseline
             continue
         candidates.append(_candidate(name, Outcomes.of(policy, held, cost_range, rival)))
     return tuple(candidates), baseline

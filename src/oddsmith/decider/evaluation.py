@@ -12,6 +12,7 @@ from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.decider.certificate import Certificate, CostRange, certify
 from oddsmith.decider.holdout import Labelled
 from oddsmith.decider.policy import NO_ACTION, Choices, Policy
+from oddsmith.errors import listing, warn
 
 _CALIBRATION_BINS = 10
 
@@ -61,6 +62,9 @@ class Totals:
     ) -> Evaluation:
         error, log_loss, cost, forecast_cost, *single_action_costs = self.means(policy)
         actions, classes = policy.costs.actions, policy.classes.tolist()
+        if policy.population_shares is not None and not self.sums[0].all():
+            absent = listing(policy.classes[self.sums[0] == 0])
+            warn(f"No measured row is of class {absent}, so the means leave out its stated share.")
         return Evaluation(
             certificate=certificate,
             error=error,

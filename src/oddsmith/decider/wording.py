@@ -77,7 +77,9 @@ def certificate_sentences(certificate: Certificate, money: Money) -> list[str]:
 def certificate_title(certificate: Certificate, *, held_out: bool = True) -> str:
     """Only of rows that the fit itself held out is it known that they were unseen."""
     c, unseen = certificate, "unseen in fitting" if held_out else "assumed unseen in fitting"
-    rows = f"{c.rows:,} rows" + (f" in {c.units:,} groups" if c.unit == "group" else "")
+    rows = f"{c.rows:,} row{'s' * (c.rows != 1)}"
+    if c.unit == "group":
+        rows += f" in {c.units:,} group{'s' * (c.units != 1)}"
     if c.cost_bound is None:
         return f"Estimates from {rows} {unseen}"
     return f"Certificate, at {c.confidence * 100:g}% confidence, from {rows} {unseen}"

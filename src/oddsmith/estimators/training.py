@@ -83,6 +83,5 @@ def _warn_of_lone_rows(training: Training) -> None:
     light = np.flatnonzero(training.class_weights <= 1)
     lone = [training.classes[k] for k in light if np.count_nonzero(training.states == k) == 1]
     if lone:
-        warn(
-            f"Class {listing(lone)} has only one row, so its probabilities are little but a guess."
-        )
+        which = f"Each of {listing(lone)}" if len(lone) > 1 else f"Class {listing(lone)}"
+        warn(f"{which} has only one row, so its probabilities are little but a guess.")

@@ -33,7 +33,11 @@ def pair(decider: Decider, columns: Sequence[str] | None = None, *, ax: Axes | N
         raise DataError(f"{type(model).__name__} has no pair tables. AutoClassifier has them.")
     pairs = reading.strongest_pairs(model._model, model._schema, len(model._model.tables.effects))
     if not pairs:
-        raise DataError("This model found no pair of columns worth a table.")
+        products = " Its numbers act together only through products, which have no table."
+        raise DataError(
+            "This model found no pair of columns worth a table."
+            + products * bool(model._model.quadratic)
+        )
     wanted = [own for own in pairs if columns is None or set(own.names) == set(columns)]
     if not wanted:
         known = listing(" and ".join(own.names) for own in pairs)

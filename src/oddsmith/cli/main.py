@@ -1,5 +1,6 @@
 """The entry point. A command's module loads only when it runs, which keeps `--help` instant."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -47,6 +48,9 @@ class _Commands(click.Group):
             formatter.write_dl(list(_COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Imports and charts make many objects and almost no garbage, so collect rarely.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             with terminal.showing_warnings():
                 return super().invoke(ctx)
@@ -66,4 +70,3 @@ class _Commands(click.Group):
 @click.version_option(oddsmith.__version__, prog_name="oddsmith")
 def main() -> None:
     """Bayesian learning and decisions: from a table and a list of costs to certified actions."""
-    gc.set_threshold(100_000)  # imports and charts make many objects, and almost no garbage

@@ -26,6 +26,7 @@ _ROW_SHARE = 0.7
 _FEATURE_SHARE = 0.85
 _GAIN_NOISE = 0.7
 _MOST_TREE_ROWS = 100_000
+_SCATTERED_SHARE = 0.4
 _ROWS_A_LEAF, _LEAF_RANGE = 200, (24, 80)
 _ROWS_A_BIN, _BIN_RANGE = 400, (24, 100)
 
@@ -123,15 +124,21 @@ class _Booster:
         share = min(_ROW_SHARE, _MOST_TREE_ROWS / max(len(self.rows), 1))
         n_splits = len(self.histograms) - 1
         splits, tests = np.empty((n_splits, 4), np.int32), np.empty((n_splits, 8), np.uint32)
+        features = np.sort(rng.permutation(search.usable)[: self.n_features])
+        rows = self.rows.compress(rng.random(len(self.rows), np.float32) < share)
+        codes, slots, stats = sample.codes, search.slots, self.stats
+        if share < _SCATTERED_SHARE:  # one gathering costs less than a cache miss in every split
+            codes, slots, stats = codes.take(rows, 1), slots.take(rows, 0), stats.take(rows, 0)
+            rows = np.arange(len(rows), dtype=np.uint32)
         made = _growth_kernels.grow_tree(
-            sample.codes,
+            codes,
             search.sizes,
-            search.slots,
+            slots,
             search.slot_counts,
             search.ordered,
-            np.sort(rng.permutation(search.usable)[: self.n_features]),
-            self.rows.compress(rng.random(len(self.rows), np.float32) < share),
-            self.stats,
+            features,
+            rows,
+            stats,
             ridge,
             least,
             _GAIN_NOISE,

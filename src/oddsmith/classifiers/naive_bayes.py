@@ -14,7 +14,7 @@ from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.classifiers.convertible import ConvertsToNetwork
 from oddsmith.classifiers.counting import CountingClassifier
 from oddsmith.data.binning import Bins
-from oddsmith.data.table import Batch
+from oddsmith.data.table import Batch, Table
 from oddsmith.distributions.base import Independent, floored_log, ratio
 from oddsmith.distributions.categorical import Categorical, Counts
 from oddsmith.distributions.location_scale import Gaussian, Laplace
@@ -149,6 +149,10 @@ class NaiveBayes(ConvertsToNetwork, CountingClassifier[ColumnStatistics]):
             numeric += self._holes.column_terms(_hole_batch(batch))
         terms = np.concatenate([self._categories.column_terms(batch), numeric], axis=1)
         return Explanation.from_features(self._schema, self.classes_, self._log_prior, terms)
+
+    def _block_rows(self, table: Table) -> int:
+        # So little is done to each cell that its copies must stay in a nearer cache.
+        return threads.block_rows(4 * table.n_features + 8 * len(self.classes_))
 
     def _scores(self, batch: Batch) -> FloatArray:
         batch = self._bins.apply_to_batch(batch)

@@ -129,6 +129,8 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     if sys.argv[1] == "--one":
         run_here(sys.argv[2], Path(sys.argv[3]))
-    else:
+    elif len(sys.argv) == 3:
+        PARTS[sys.argv[2]](Path(sys.argv[1]))
+    else:  # apart, because a child's peak memory starts at its parent's
         for part in sys.argv[2:] or PARTS:
-            PARTS[part](Path(sys.argv[1]))
+            subprocess.run([sys.executable, "-m", __spec__.name, sys.argv[1], part], check=True)

@@ -9,7 +9,6 @@ Each measurement runs in a process of its own, after a small fit that loads the 
 import contextlib
 import io
 import json
-import resource
 import statistics
 import subprocess
 import sys
@@ -19,7 +18,7 @@ import numpy as np
 import polars as pl
 
 import oddsmith
-from benchmarks.harness import seconds
+from benchmarks.harness import peak_resident_megabytes, seconds
 from oddsmith.cli.main import main as run_command
 
 SIZES = {"tiny": 60_000, "2M": 2_000_000, "20M": 20_000_000}
@@ -74,8 +73,7 @@ JOBS = {
 def run_here(job, path):
     JOBS[job](path.with_stem("tiny"))
     taken = seconds(lambda: JOBS[job](path))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(json.dumps([taken, peak * (1 if sys.platform == "darwin" else 1024) / 1e6]))
+    print(json.dumps([taken, peak_resident_megabytes()]))
 
 
 def measured(job, path):
@@ -129,8 +127,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     if sys.argv[1] == "--one":
         run_here(sys.argv[2], Path(sys.argv[3]))
-    elif len(sys.argv) == 3:
-        PARTS[sys.argv[2]](Path(sys.argv[1]))
-    else:  # apart, because a child's peak memory starts at its parent's
+    else:
         for part in sys.argv[2:] or PARTS:
-            subprocess.run([sys.executable, "-m", __spec__.name, sys.argv[1], part], check=True)
+            PARTS[part](Path(sys.argv[1]))

@@ -4,6 +4,7 @@ import gc
 import statistics
 import time
 import tracemalloc
+from pathlib import Path
 
 
 def seconds(job):
@@ -25,6 +26,11 @@ def race(name, ours, peer, target, repeats=3):
         flush=True,
     )
     return theirs / own
+
+
+def peak_resident_megabytes():
+    """Linux only. `ru_maxrss` would not do: in a child it starts at the parent's peak."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def peak_bytes(job):

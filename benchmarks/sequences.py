@@ -6,7 +6,6 @@ Run as `python -m benchmarks.sequences [PART ...]`, with ODDSMITH_DATA set for t
 import logging
 import multiprocessing
 import os
-import resource
 import sys
 import tempfile
 import time
@@ -17,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import oddsmith
-from benchmarks.harness import race
+from benchmarks.harness import peak_resident_megabytes, race
 from oddsmith.readers.text import read_text
 
 N_STATES, N_COLUMNS, N_SYMBOLS, N_ITERATIONS = 8, 2, 20, 5
@@ -138,10 +137,10 @@ def measure_crf(side, max_iterations):
     sentences, y = conll("train")
     X = list(map(feature_dicts, sentences))
     train(X[:200], y[:200], 3)  # loads the libraries
-    before, began = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    before, began = peak_resident_megabytes(), time.perf_counter()
     losses = train(X, y, max_iterations)
-    seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, (peak - before) / 1024, peak / 1024, losses
+    seconds, peak = time.perf_counter() - began, peak_resident_megabytes()
+    return seconds, peak - before, peak, losses
 
 
 def in_own_process(side, max_iterations):

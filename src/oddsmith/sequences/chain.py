@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeAlias
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -124,8 +125,8 @@ class Chain:
         Each stretch is traced from a guess a little past its end. The seams are then checked from
         the last one back, and a stretch that was guessed wrongly is done again.
         """
-        stretches, total = threads.blocks(len(path), size), 0.0
-        starts, ends = [self._log_start], []
+        stretches = threads.blocks(len(path), size)
+        starts, ends, shifts = [self._log_start], [], []
 
         def score(rows: slice) -> FloatArray:
             return scorer(
@@ -135,16 +136,23 @@ class Chain:
         def trace(rows: slice, best: FloatArray) -> None:
             path[rows] = self._trace(best, Span.of([len(best)]))[:size]
 
-        for at in range(0, len(stretches), threads.thread_count()):
-            wave = stretches[at : at + threads.thread_count()]
-            tables = threads.map_tasks(score, wave)
+        def climb(tables: list[FloatArray]) -> None:
             for table in tables:
                 own, ahead = table[:size], table[size:]
-                total += self._climb(own, Span.of([len(own)]), starts[-1])[0]
+                shifts.append(self._climb(own, Span.of([len(own)]), starts[-1])[0])
                 ends.append(own[-1].copy())
                 starts.append((self._log_arrivals + own[-1]).max(axis=1))
                 self._climb(ahead, Span.of([len(ahead)]), starts[-1])
-            threads.map_tasks(lambda job: trace(*job), zip(wave, tables, strict=True))
+
+        # Only the climb must go in order. Other threads score the next wave and trace the last.
+        waves = [stretches[wave] for wave in threads.blocks(len(stretches), threads.thread_count())]
+        scored: list[Any] = []
+        climbed: list[FloatArray] = []
+        for coming, last in zip([*waves, [], []], [[], [], *waves], strict=True):
+            jobs: list[Callable[[], Any]] = [partial(climb, scored)]
+            jobs += [partial(score, rows) for rows in coming]
+            jobs += [partial(trace, *job) for job in zip(last, climbed, strict=True)]
+            climbed, scored = scored, threads.map_tasks(operator.call, jobs)[1 : 1 + len(coming)]
         for rows, start, end in reversed(list(zip(stretches[:-1], starts, ends, strict=False))):
             options = end + self._log_arrivals[path[rows.stop]]
             if options[path[rows.stop - 1]] < options.max():
@@ -152,7 +160,7 @@ class Chain:
                 self._climb(best, Span.of([size]), start)
                 best[-1] = options
                 trace(rows, best)
-        return float(total + ends[-1].max())
+        return float(sum(shifts) + ends[-1].max())
 
     def _viterbi(self, scores: FloatArray, span: Span) -> FloatArray:
         """The best path's score for each sequence. `scores` becomes what `_trace` needs."""

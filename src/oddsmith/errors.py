@@ -44,6 +44,10 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + "s" * (number != 1)
+
+
 def suggestion(name: object, choices: Iterable[object]) -> str:
     """A sentence that offers the nearest choice, or lists them when none is near."""
     folded = {str(choice).casefold(): str(choice) for choice in choices}

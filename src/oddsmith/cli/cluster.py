@@ -12,6 +12,7 @@ from oddsmith.cli.mixing import Job, job_options, restored, rounded
 from oddsmith.cli.output import beside
 from oddsmith.cli.working import working
 from oddsmith.data.frame import Frame
+from oddsmith.errors import counted
 from oddsmith.mixtures.mixture import Mixture
 
 _MOST_SHOWN_COMPONENTS, _MOST_SHOWN_COLUMNS = 8, 40
@@ -64,7 +65,7 @@ def _describe(model: Mixture, component: int) -> dict[str, Any]:
 def _print_summary(summary: dict[str, Any], model: Mixture) -> None:
     size, shown = summary["n_components"], summary["components"][:_MOST_SHOWN_COMPONENTS]
     chosen = ", chosen by BIC" if model.bics_ else ""
-    over = f"{summary['rows']:,} row{'s' * (summary['rows'] > 1)}"
+    over = counted(summary["rows"], "row")
     terminal.heading(f"{size} component{'s' * (size > 1)} over {over}{chosen}")
     terminal.say("Each number's mean, and each category's commonest level:")
     rows = [["share", *(f"{own['weight']:.1%}" for own in shown)]]

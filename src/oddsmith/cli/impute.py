@@ -10,6 +10,7 @@ from oddsmith.cli.mixing import Job, job_options, restored, rounded
 from oddsmith.cli.output import beside
 from oddsmith.cli.working import working
 from oddsmith.data.missingness import Missingness, summarize_missingness
+from oddsmith.errors import counted
 
 _MOST_SHOWN_COLUMNS = 40
 
@@ -56,8 +57,7 @@ def command(job: Job, uncertainty: bool) -> None:
 def _print_summary(holes: Missingness, typical: dict[str, float], categories: list[str]) -> None:
     filled = sorted((c for c in holes.columns if c.name in typical), key=lambda c: -c.missing)
     total = sum(column.missing for column in filled)
-    within = f"{holes.rows:,} row{'s' * (holes.rows > 1)}"
-    terminal.heading(f"Filled {total:,} cell{'s' * (total != 1)} in {within}")
+    terminal.heading(f"Filled {counted(total, 'cell')} in {counted(holes.rows, 'row')}")
     if not filled:
         return
     shown, rows = filled[:_MOST_SHOWN_COLUMNS], []

@@ -9,6 +9,7 @@ from oddsmith.arrays import FloatArray
 from oddsmith.cli import terminal
 from oddsmith.cli.mixing import rounded
 from oddsmith.distributions.draws import numeric_moments
+from oddsmith.errors import counted
 from oddsmith.sequences.hmm import HMM
 from oddsmith.sequences.markov import MarkovChain
 
@@ -62,7 +63,7 @@ def _title(fields: dict[str, Any]) -> str:
     size = len(fields["states"])
     if fields["model"] == "markov":
         return f"A Markov chain of order {fields['order']} over {size:,} symbols"
-    return f"An HMM with {size:,} state{'s' * (size > 1)}"
+    return f"An HMM with {counted(size, 'state')}"
 
 
 def _print_states(summary: dict[str, Any]) -> None:

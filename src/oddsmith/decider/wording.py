@@ -7,6 +7,7 @@ from oddsmith.costs.table import CostTable
 from oddsmith.data.names import label_text
 from oddsmith.decider.certificate import Certificate
 from oddsmith.decider.evaluation import Evaluation
+from oddsmith.errors import counted
 
 
 def amount(value: float, rounded: str = "nearest") -> str:
@@ -74,12 +75,15 @@ def certificate_sentences(certificate: Certificate, money: Money) -> list[str]:
     ]
 
 
+def certified_rows(certificate: Certificate) -> str:
+    groups = f" in {counted(certificate.units, 'group')}" if certificate.unit == "group" else ""
+    return counted(certificate.rows, "row") + groups
+
+
 def certificate_title(certificate: Certificate, *, held_out: bool = True) -> str:
     """Only of rows that the fit itself held out is it known that they were unseen."""
     c, unseen = certificate, "unseen in fitting" if held_out else "assumed unseen in fitting"
-    rows = f"{c.rows:,} row{'s' * (c.rows != 1)}"
-    if c.unit == "group":
-        rows += f" in {c.units:,} group{'s' * (c.units != 1)}"
+    rows = certified_rows(c)
     if c.cost_bound is None:
         return f"Estimates from {rows} {unseen}"
     return f"Certificate, at {c.confidence * 100:g}% confidence, from {rows} {unseen}"

@@ -7,9 +7,9 @@ from oddsmith.data.missingness import Missingness, summarize_missingness
 from oddsmith.decider import screening
 from oddsmith.decider.comparison import MOST_ROWS
 from oddsmith.decider.holdout import Labelled
-from oddsmith.errors import OddsmithError
+from oddsmith.errors import OddsmithError, counted
 from oddsmith.plot import decision_charts, measures
-from oddsmith.report.blocks import Block, Charts, Heading, Points, Table, Text, counted, percent
+from oddsmith.report.blocks import Block, Charts, Heading, Points, Table, Text, percent
 from oddsmith.report.subject import Subject
 from oddsmith.report.svg import chart
 from oddsmith.theory.curve import learning_curve

@@ -72,10 +72,6 @@ def quoted(name: object) -> str:
     return f"“{name}”"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
-
-
 def percent(share: float) -> str:
     """Whole percents, with more digits near the ends, and never rounded to all or none."""
     if 0 < share < 0.001 or 0.999 < share < 1:

@@ -8,9 +8,10 @@ import jinja2
 from oddsmith import progress
 from oddsmith.decider.decider import Decider
 from oddsmith.decider.holdout import Labelled
+from oddsmith.errors import counted
 from oddsmith.files import PathLike, replacing
 from oddsmith.report import background, results, verdict, workings
-from oddsmith.report.blocks import Block, counted, quoted
+from oddsmith.report.blocks import Block, quoted
 from oddsmith.report.subject import Subject
 
 _SECTIONS: dict[str, tuple[str, Callable[[Subject], Iterable[Block]]]] = {

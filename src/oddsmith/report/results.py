@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from oddsmith.data.names import label_text
+from oddsmith.errors import counted
 from oddsmith.plot import cost_charts, decision_charts, measures
 from oddsmith.plot.cost_charts import Sweep
-from oddsmith.report.blocks import Block, Charts, Table, Text, counted, percent, quoted
+from oddsmith.report.blocks import Block, Charts, Table, Text, percent, quoted
 from oddsmith.report.subject import Subject
 from oddsmith.report.svg import chart
 

@@ -8,6 +8,7 @@ from oddsmith.arrays import FloatArray
 from oddsmith.data.names import label_text
 from oddsmith.decider import wording
 from oddsmith.decider.certificate import group_means
+from oddsmith.errors import counted
 from oddsmith.plot import decision_charts, measures
 from oddsmith.plot.cost_charts import Sweep
 from oddsmith.plot.measures import Alternative, Estimate, Units
@@ -20,7 +21,6 @@ from oddsmith.report.blocks import (
     Points,
     Table,
     Text,
-    counted,
     percent,
     quoted,
 )
@@ -184,9 +184,7 @@ def certificate(subject: Subject) -> Iterator[Block]:
         return
     yield Text(_guarantee(subject, c.cost_bound, c.error_bound), "lead")
     yield _bounds_table(subject)
-    rows = counted(c.rows, "row") + (
-        f" in {counted(c.units, 'group')}" if c.unit == "group" else ""
-    )
+    rows = wording.certified_rows(c)
     yield Text(
         "The error rate is how often the most probable class is wrong. A certified bound is "
         "one-sided, and holds however few the rows or rare the large losses. The ordinary interval "

@@ -9,6 +9,7 @@ from oddsmith.auto import reading
 from oddsmith.auto.classifier import AutoClassifier
 from oddsmith.data.names import label_text
 from oddsmith.decider.evaluation import Outcomes
+from oddsmith.errors import counted
 from oddsmith.plot import effect_charts, measures, pair_chart, style
 from oddsmith.plot.influence import Influence, is_exact
 from oddsmith.report.blocks import (
@@ -18,7 +19,6 @@ from oddsmith.report.blocks import (
     Heading,
     Table,
     Text,
-    counted,
     percent,
     quoted,
 )
